@@ -1,0 +1,50 @@
+"""chmm, through its public calls."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+import chmm
+
+from ..cases import Data, Model, Operation
+from . import Call, Library
+
+
+def prepare(model: Model, data: Data, operation: Operation, threads: int | None = None) -> Call:
+    # The plain families carry chmm's names, for themselves and for their parameters.
+    names = [field.name for field in dataclasses.fields(model.emissions)]
+    family = getattr(chmm, type(model.emissions).__name__)
+    emissions = family(*(getattr(model.emissions, name) for name in names))
+    hmm = chmm.HMM(model.start, model.transitions, emissions)
+    is_batch = len(data.lengths) > 1
+
+    def observations() -> Any:
+        return chmm.Sequences(data.values, lengths=data.lengths) if is_batch else data.values
+
+    def concatenated(result: Any) -> Any:
+        return result.values if is_batch else result
+
+    def iterate() -> Any:
+        return chmm.baum_welch(hmm, observations(), max_iter=1, tol=None, threads=threads).model
+
+    def parameters(fitted: Any) -> tuple[Any, ...]:
+        return fitted.start, fitted.transitions, *(getattr(fitted.emissions, n) for n in names)
+
+    return {
+        Operation.LIKELIHOOD: Call(
+            lambda: hmm.log_likelihood(observations(), threads=threads), np.sum
+        ),
+        Operation.VITERBI: Call(
+            lambda: hmm.viterbi(observations(), threads=threads).states, concatenated
+        ),
+        Operation.POSTERIORS: Call(
+            lambda: hmm.posteriors(observations(), threads=threads), concatenated
+        ),
+        Operation.EM: Call(iterate, parameters),
+    }[operation]
+
+
+LIBRARIES = [Library("chmm", prepare)]

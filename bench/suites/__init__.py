@@ -1,0 +1,10 @@
+"""The suites. Each is a module with `run(bench) -> list[Target]`, named once below."""
+
+NAMES = (
+    "categorical",
+    "continuous",
+    "structured",
+    "mixtures",
+    "random",
+    "scaling",
+)
