@@ -1,0 +1,83 @@
+"""Builds the Cython modules. The kernels are compiled once for each instruction set."""
+
+import os
+import platform
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+PACKAGE = Path("src/chmm")
+TARGET = sysconfig.get_platform()
+MSVC = TARGET.startswith("win")
+
+
+def instruction_sets() -> dict[str, list[str]]:
+    """The compiler flags for each instruction set of the target."""
+    machine = os.environ.get("ARCHFLAGS") or TARGET.replace("universal2", platform.machine())
+    sets: dict[str, list[str]] = {"plain": []}
+    if "x86_64" in machine or "amd64" in machine:
+        sets["sse2"] = []
+        sets["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"]
+        sets["avx512"] = ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mavx512dq", "-mfma"]
+    elif "aarch64" in machine or "arm64" in machine:
+        sets["neon"] = []
+    # Building fewer is quicker while working on the kernels.
+    only = os.environ.get("CHMM_BUILD_ONLY")
+    return {name: sets[name] for name in only.split(",")} if only else sets
+
+
+def extension(source: Path, flags: list[str], macros: list[tuple[str, str]]) -> Extension:
+    # Contraction would change the rounding that compensated sums rely on.
+    common = ["/O2"] if MSVC else ["-O3", "-g0", "-ffp-contract=off", "-fno-wrapv", "-pthread"]
+    return Extension(
+        ".".join(source.with_suffix("").parts[1:]),
+        [source.as_posix()],
+        include_dirs=[np.get_include(), str(PACKAGE / "_kernels"), str(PACKAGE / "_engine")],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), *macros],
+        extra_compile_args=common + flags,
+        extra_link_args=[] if MSVC else ["-pthread"],
+        libraries=[] if MSVC else ["m"],
+        depends=[header.as_posix() for header in PACKAGE.rglob("*.h")],
+    )
+
+
+def extensions() -> list[Extension]:
+    inline = "__forceinline" if MSVC else "inline __attribute__((always_inline))"
+    kernels = [
+        extension(
+            PACKAGE / "_kernels" / f"{name}.pyx",
+            flags,
+            [(f"CHMM_{name.upper()}", "1"), ("CYTHON_INLINE", inline)],
+        )
+        for name, flags in instruction_sets().items()
+    ]
+    return kernels + [extension(source, [], []) for source in sorted(PACKAGE.glob("_engine/*.pyx"))]
+
+
+class ParallelBuild(build_ext):
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+
+setup(
+    cmdclass={"build_ext": ParallelBuild},
+    ext_modules=cythonize(
+        extensions(),
+        build_dir="build/cython",
+        include_path=["src", str(PACKAGE / "_kernels")],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "auto_pickle": False,
+            "freethreading_compatible": True,
+        },
+    ),
+)

@@ -1,0 +1,31 @@
+"""Fast, exact hidden Markov models."""
+
+from chmm._emissions.base import Emissions
+from chmm._emissions.categorical import Categorical
+from chmm._errors import ConvergenceWarning, ImpossibleSequenceError
+from chmm._model import HMM
+from chmm._results import Counts, Path, Sample, ViterbiTable
+from chmm._sequences import Sequences
+from chmm._simd import instruction_set
+from chmm._training.baum_welch import baum_welch
+from chmm._training.result import Fit
+from chmm._training.supervised import fit_supervised
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "HMM",
+    "Categorical",
+    "ConvergenceWarning",
+    "Counts",
+    "Emissions",
+    "Fit",
+    "ImpossibleSequenceError",
+    "Path",
+    "Sample",
+    "Sequences",
+    "ViterbiTable",
+    "baum_welch",
+    "fit_supervised",
+    "instruction_set",
+]

@@ -1,0 +1,100 @@
+"""From what users hold to arrays with one row for each step."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from chmm._typing import Array
+
+
+def as_steps(x: Any) -> Array:
+    """One sequence as an array, of whatever type it holds. An array is not copied."""
+    if isinstance(x, np.ndarray):
+        array = np.asarray(x) if isinstance(x, np.matrix) else x
+    else:
+        try:
+            array = np.asarray(x)
+        except ValueError:
+            raise ValueError(
+                "the steps of a sequence must all have one shape; "
+                "for many sequences use chmm.Sequences"
+            ) from None
+    if array.ndim == 0:
+        raise TypeError(
+            f"a sequence must be an array or list of steps, not {x!r:.80}; "
+            "for many sequences use chmm.Sequences"
+        )
+    return array
+
+
+def concatenated(sequences: Any) -> tuple[Array, list[int]]:
+    """The steps of all the sequences, and their lengths."""
+    if not isinstance(sequences, Iterable):
+        raise TypeError(f"Sequences takes a list of sequences, not {sequences!r:.80}")
+    arrays = [x if type(x) is np.ndarray and x.ndim else as_steps(x) for x in sequences]
+    lengths = list(map(len, arrays))
+    # An empty list has no meaningful type or shape, and must not decide the others'.
+    filled = arrays if all(lengths) else [array for array in arrays if len(array)] or arrays[:1]
+    if not filled:
+        return np.zeros(0, dtype=np.int64), lengths
+    masked = any(kind.__name__ == "MaskedArray" for kind in set(map(type, filled)))
+    join = np.ma.concatenate if masked else np.concatenate
+    try:
+        return join(filled), lengths
+    except ValueError:
+        return join(_alike(arrays)), lengths
+
+
+def _alike(arrays: list[Array]) -> list[Array]:
+    """The non-empty arrays, with single columns flattened, if their steps then agree."""
+    flat = {
+        number: array[:, 0] if array.shape[1:] == (1,) else array
+        for number, array in enumerate(arrays)
+        if len(array)
+    }
+    first = min(flat)
+    for number, array in flat.items():
+        if array.shape[1:] != flat[first].shape[1:]:
+            raise ValueError(
+                f"sequence {number} has shape {arrays[number].shape}, but sequence {first} "
+                f"has shape {arrays[first].shape}; all must have the same columns"
+            )
+    return list(flat.values())
+
+
+def as_numbers(values: Array) -> Array:
+    """Contiguous native numbers that the kernels can read, with NaN for what is missing."""
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
+        missing = np.ma.getmaskarray(values)
+        values = np.where(missing, np.nan, values.data) if missing.any() else values.data
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind == "O":
+        return _from_objects(values)
+    if kind == "b":
+        values = values.view(np.uint8)
+    elif kind == "f" and size not in (4, 8):
+        values = values.astype(np.float64)
+    elif kind not in "iuf":
+        raise TypeError(f"the observations must be real numbers, but have type {values.dtype}")
+    if values.flags.c_contiguous and values.flags.aligned and values.dtype.isnative:
+        return values
+    return np.array(values, dtype=values.dtype.newbyteorder("="), order="C")
+
+
+def _from_objects(values: Array) -> Array:
+    # NumPy would read the text "1" as a number.
+    if not any(issubclass(kind, str | bytes) for kind in set(map(type, values.flat))):
+        try:
+            return np.array(values, dtype=np.float64, order="C")
+        except (TypeError, ValueError, OverflowError):
+            pass
+    index, value = next(pair for pair in np.ndenumerate(values) if not _is_number(pair[1]))
+    raise TypeError(f"row {index[0]} of the observations holds {value!r:.80}, not a real number")
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        return not isinstance(value, str | bytes) and np.array(value, dtype=np.float64).ndim == 0
+    except (TypeError, ValueError, OverflowError):
+        return False

@@ -1,0 +1,22 @@
+"""The compiled layer between a model and the kernels."""
+
+import os
+
+from chmm._engine.prepared import Prepared, multiply_adds, pack_table, reverse_rows
+from chmm._engine.runner import BadObservationError, Op, forget_threads, run, serial_only
+from chmm._engine.sampling import Distributions
+
+__all__ = [
+    "BadObservationError",
+    "Distributions",
+    "Op",
+    "Prepared",
+    "multiply_adds",
+    "pack_table",
+    "reverse_rows",
+    "run",
+    "serial_only",
+]
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=forget_threads)

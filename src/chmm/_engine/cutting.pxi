@@ -1,0 +1,176 @@
+# Cutting long sequences into pieces that can be swept together.
+#
+# A filter forgets its start, so a piece can begin `overlap` steps early from a flat vector.
+# A probe measures how long that takes. It is only a guess: seams.pxi checks every seam.
+
+cdef enum:
+    SHORTEST_CUT = 200
+    SEAM_ROOM = 1 << 20  # doubles
+    MOST_PIECES = 1 << 14
+
+
+cdef void set_vector(const Job* job, double* vector, bint skewed) noexcept nogil:
+    cdef Py_ssize_t state, n = job.task.model.n_states
+    cdef double exponent
+    for state in range(n):
+        exponent = -(state * 15 % 23) if skewed else 0
+        vector[state] = exponent if job.task.best else 1.0 / n
+        vector[n + state] = exponent
+
+
+cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogil:
+    """Set the overlap from how soon two different starts agree, at several places.
+
+    It stays zero if they do not within `limit` steps.
+    """
+    cdef Job* job = worker.job
+    cdef Py_ssize_t size = 2 * job.task.model.n_states
+    cdef int64_t done = 0, steps, spacing = (length_of(job, sequence) - limit) // (LANES // 2)
+    cdef Piece pieces[LANES]
+    cdef int k
+    cdef bint agreed = False
+    cdef Status status = OK
+    cdef double* vectors = <double*>malloc(LANES * size * sizeof(double))
+    if vectors == NULL:
+        return NO_MEMORY
+    for k in range(LANES):
+        set_vector(job, vectors + k * size, k % 2)
+    worker.task.longest = limit
+    while done < limit and not agreed and status == OK:
+        steps = min(max(4, done // 32 * 8), limit - done)
+        for k in range(LANES):
+            pieces[k] = passage(
+                job.bounds[sequence] + k // 2 * spacing + done, steps,
+                vectors + k * size, vectors + k * size,
+            )
+        status = advance(worker, pieces, LANES)
+        done += steps
+        agreed = True
+        for k in range(0, 16, 2):
+            agreed &= vectors_agree(job, pieces[k].exit, pieces[k + 1].exit)
+    if agreed:
+        # Viterbi paths merge after a time that varies more than a filter's decay does.
+        job.overlap = round_up(done * (3 if job.task.best else 1) + done // 2, 8)
+    free(vectors)
+    return status
+
+
+cdef int64_t piece_length(const Job* job, int64_t overlap) noexcept nogil:
+    """Short enough to fill the lanes of two threads and to stay in the cache, yet long enough
+    that the overlap and the seams cost little.
+    """
+    cdef const Model* model = job.task.model
+    cdef bint backward = job.task.operation >= POSTERIORS
+    cdef int64_t most_pieces = max(2 * LANES, min(MOST_PIECES, SEAM_ROOM // (6 * model.n_states)))
+    cdef int64_t span = LATTICE_ROOM // ((model.n_states + 1) * LANES * (1 if job.task.best else 2))
+    cdef int64_t length = max(48 * overlap, <int64_t>(100_000 / passes(job) / bundle_cost(job)))
+    length = max(length, 8 * model.least_block)
+    if backward and 7 * overlap + 64 <= span:
+        length = min(length, span - overlap - 64)
+    length = max(length, job.total // most_pieces + 1)
+    cdef int64_t bundles = (job.total + length * LANES - 1) // (length * LANES)
+    if work_of(job) > THREAD_WORTHY and job.total >= 2 * LANES * overlap:
+        bundles += bundles % 2
+    return round_up(max(overlap, (job.total + bundles * LANES - 1) // (bundles * LANES)), 8)
+
+
+cdef Status choose_cuts(Worker* worker) noexcept nogil:
+    """Set the job's `own` and `overlap`, if cutting pays."""
+    cdef Job* job = worker.job
+    cdef const Model* model = job.task.model
+    cdef bint backward = job.task.operation >= POSTERIORS
+    cdef bint spills = backward and job.longest > LATTICE_ROOM // (2 * LANES * model.n_states)
+    if job.longest < SHORTEST_CUT or not (spills or 4 * LANES * job.longest > job.total):
+        return OK
+    cdef int64_t sequence = 0
+    while length_of(job, sequence) < job.longest:
+        sequence += 1
+    # A chain that never forgets loses a small share of its time to the probe.
+    cdef double uncut = max(job.longest * model.serial_cost, job.total * bundle_cost(job) / LANES)
+    cdef double limit = min(job.longest / 6.0, uncut * passes(job) / 10 / bundle_cost(job))
+    cdef Status status = probe(worker, sequence, <int64_t>limit)
+    if job.overlap:
+        job.own = piece_length(job, job.overlap)
+        if job.longest < job.own + job.own // 2:
+            job.own = INT64_MAX
+    return status
+
+
+cdef Status cut_pieces(Job* job) noexcept nogil:
+    cdef Py_ssize_t k = 0, n = job.task.model.n_states
+    cdef int64_t sequence, first, left
+    cdef int64_t ahead = job.overlap if job.task.operation >= POSTERIORS else 0
+    cdef double* seam
+    cdef Piece* piece
+    for sequence in range(job.n_sequences):
+        if length_of(job, sequence) > job.own:
+            job.n_pieces += <Py_ssize_t>((length_of(job, sequence) + job.own - 1) // job.own)
+    job.pieces = <Piece*>malloc(job.n_pieces * sizeof(Piece))
+    job.queue = <Piece**>malloc(job.n_pieces * sizeof(Piece*))
+    job.marks = <uint8_t*>malloc(job.n_pieces)
+    job.seams = <double*>calloc((job.n_pieces * 6 + 2) * n, sizeof(double))
+    if job.pieces == NULL or job.queue == NULL or job.marks == NULL or job.seams == NULL:
+        return NO_MEMORY
+    job.flat = job.seams + job.n_pieces * 6 * n
+    set_vector(job, job.flat, False)
+    for sequence in range(job.n_sequences):
+        if length_of(job, sequence) <= job.own:
+            continue
+        for first from job.bounds[sequence] <= first < job.bounds[sequence + 1] by job.own:
+            left = job.bounds[sequence + 1] - first
+            seam = job.seams + k * 6 * n
+            piece = job.queue[k] = job.pieces + k
+            piece[0] = passage(first, min(left, job.own + ahead), NULL, NULL)
+            piece.opens = first == job.bounds[sequence]
+            piece.closes = job.with_end and left <= job.own + ahead
+            piece.weight = 1 if job.weights == NULL else job.weights[sequence]
+            piece.entry = NULL if piece.opens else seam
+            piece.exit = seam + 2 * n if left > job.own else NULL
+            piece.head = seam + 4 * n
+            piece.tail = seam + 5 * n
+            job.marks[k] = 0 if piece.opens else WARM
+            k += 1
+    sort_queue(job.queue, job.n_pieces)
+    return OK
+
+
+cdef int longer_first(const void* left, const void* right) noexcept nogil:
+    cdef const Piece* a = (<Piece**>left)[0]
+    cdef const Piece* b = (<Piece**>right)[0]
+    if a.length != b.length:
+        return -1 if a.length > b.length else 1
+    return (a > b) - (a < b)
+
+
+cdef inline void sort_queue(Piece** queue, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(1, count):
+        if queue[k].length > queue[k - 1].length:
+            qsort(queue, count, sizeof(Piece*), longer_first)
+            return
+
+
+cdef void join_pieces(Job* job) noexcept nogil:
+    """Sum each cut sequence's score, and shift its tables by the score before each piece."""
+    cdef Py_ssize_t k = 0, n = job.task.model.n_states
+    cdef int64_t sequence, cell
+    cdef double total, error, added
+    cdef Piece* piece
+    cdef double* table = <double*>job.task.output
+    for sequence in range(job.n_sequences):
+        if length_of(job, sequence) <= job.own:
+            continue
+        total = error = 0
+        while True:
+            piece = job.pieces + k
+            k += 1
+            if job.task.operation in (FORWARD_TABLE, PREDICTED_TABLE):
+                for cell in range(piece.first * n, (piece.first + piece.length) * n):
+                    table[cell] += total + error
+            added = total + piece.score
+            if isfinite(added):
+                error += (total - (added - (added - total))) + (piece.score - (added - total))
+            total = added
+            if piece.exit == NULL:
+                break
+        job.scores[sequence] = total + error

@@ -1,0 +1,111 @@
+# One call's work, cut into units that threads take in turn.
+#
+# Pieces and units depend on the input alone, and statistics are summed unit by unit in order,
+# so the bits do not depend on the threads.
+
+cdef enum:
+    SEGMENT = 1 << 16  # sequences are sorted by length within runs of this many
+
+
+cdef struct Unit:
+    bint of_pieces  # else of whole sequences
+    int64_t first  # positions in the sorted order
+    int64_t stop
+    double* statistics
+
+
+cdef struct Job:
+    const Kernel* kernel
+    Task task  # the pattern for each thread's own
+    bint with_end
+    bint with_lanes
+
+    int64_t n_sequences
+    const int64_t* bounds
+    const int64_t* pair_bounds
+    const double* weights
+    double* scores
+    int64_t total
+    int64_t longest
+    bint ragged
+    uint16_t* order  # NULL if the sequences are in order as they are
+
+    # Sequences longer than `own` are cut into pieces of that many steps.
+    int64_t own
+    int64_t overlap
+    Py_ssize_t n_pieces
+    Piece* pieces
+    Piece** queue
+    double* seams
+    double* flat  # the entry vector of a warm-up
+    uint8_t* marks  # one for each piece
+
+    Unit* units
+    Py_ssize_t n_units
+    double* statistics
+    Py_ssize_t unit_statistics  # doubles for each unit
+
+    int threads
+    bint shares_cores  # with other callers, as the default thread count does
+    long next_unit
+    long running
+    long stopped
+
+
+cdef struct Worker:
+    Job* job
+    Task task
+    Caller caller
+    Status status
+    int failures  # of the fast form, in a row
+    void* memory
+    Py_ssize_t room
+    chmm_thread thread
+
+
+cdef enum Mark:
+    WARM = 1  # its entry vector comes from a warm-up
+    STALE = 2  # its unit's statistics came from a wrong guess
+    ENTRY_AGREES = 4
+    TAIL_AGREES = 8
+
+
+cdef inline int64_t length_of(const Job* job, int64_t sequence) noexcept nogil:
+    return job.bounds[sequence + 1] - job.bounds[sequence]
+
+
+cdef inline int64_t sequence_at(const Job* job, int64_t position) noexcept nogil:
+    return position if job.order == NULL else position // SEGMENT * SEGMENT + job.order[position]
+
+
+cdef inline double bundle_cost(const Job* job) noexcept nogil:
+    """Cycles for a step of LANES pieces, together or one after another."""
+    cdef const Model* model = job.task.model
+    cdef double in_turn = LANES * model.serial_cost
+    return min(model.lanes_cost, in_turn) if job.with_lanes else in_turn
+
+
+cdef inline double passes(const Job* job) noexcept nogil:
+    return 3 if job.task.operation >= POSTERIORS else 1
+
+
+cdef inline double work_of(const Job* job) noexcept nogil:
+    """Cycles, if the lanes are kept full."""
+    return job.total * passes(job) * bundle_cost(job) / LANES
+
+
+cdef Status reserve(Worker* worker, bint lanes) noexcept nogil:
+    """Give the worker's task a workspace."""
+    cdef Py_ssize_t size = worker.job.kernel.workspace_size(&worker.task, lanes)
+    if size > worker.room:
+        free(worker.memory)
+        worker.memory = malloc(size * sizeof(double) + 64)
+        worker.room = 0 if worker.memory == NULL else size
+    if worker.memory == NULL:
+        return NO_MEMORY
+    worker.task.workspace = aligned(worker.memory)
+    return OK
+
+
+cdef inline double* aligned(void* memory) noexcept nogil:
+    return <double*>(<char*>memory + -<uintptr_t>memory % 64)

@@ -1,0 +1,29 @@
+from cpython.object cimport PyObject
+
+from chmm._kernels.types cimport Kernel, Model, Part, Support
+
+
+# What a kernel hands back to the engine when it polls, or calls a Python family.
+cdef struct Caller:
+    PyObject* errors  # a list, for exceptions raised without a way to propagate
+    long* stopped
+    bint checks_signals
+    double cycles  # since the last check
+
+
+cdef class Prepared:
+    cdef Model model
+    cdef const Kernel* kernel
+    cdef list owned
+    cdef Part* parts
+    cdef Support* supports
+    cdef object move_places  # sparse only: where each link's count lies in the statistics
+    cdef object links  # and where it lies in the matrix, if that was given dense
+    cdef Py_ssize_t n_emission_statistics
+    cdef bint has_python_parts
+
+    cdef void* keep(self, Py_ssize_t n_bytes) except NULL
+
+
+cdef const Kernel* active_kernel() except NULL
+cdef Model reversed_model(const Model* model) noexcept nogil

@@ -1,0 +1,181 @@
+"""Running one operation over a batch: cutting, threads and seams, all without the GIL."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
+from libc.math cimport INFINITY, fabs, floor, isfinite
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uintptr_t
+from libc.stdlib cimport calloc, free, malloc, qsort
+from libc.string cimport memcpy, memset
+
+from chmm._engine.arrays cimport element_of
+from chmm._engine.prepared cimport Caller, Prepared, reversed_model
+from chmm._engine.threads cimport *
+from chmm._kernels.constants cimport NEGLIGIBLE, SEAM_TOLERANCE
+from chmm._kernels.types cimport *
+
+from contextlib import contextmanager
+
+from chmm._engine.cores import default_threads
+
+cnp.import_array()
+
+include "job.pxi"
+include "workers.pxi"
+include "bundles.pxi"
+include "cutting.pxi"
+include "seams.pxi"
+include "units.pxi"
+
+cdef enum:
+    GIL_WORTHY = 20_000  # cycles: getting the GIL back can cost more than shorter work
+    MOST_STATES_IN_LANES = 4096
+
+cdef bint serial = False
+
+
+class Op:
+    """The operations, for Python."""
+
+    score = SCORE
+    step_scores = STEP_SCORES
+    filter = FILTER
+    forward_table = FORWARD_TABLE
+    backward_table = PREDICTED_TABLE
+    emission_table = EMISSION_TABLE
+    posteriors = POSTERIORS
+    pairs = PAIRS
+    counts = COUNTS
+    path = PATH
+
+
+class BadObservationError(Exception):
+    """Some value lies outside its column's support. The caller finds and names it."""
+
+
+@contextmanager
+def serial_only():
+    """Sweep every sequence whole and alone: the baseline that cutting is measured against."""
+    global serial
+    serial = True
+    try:
+        yield
+    finally:
+        serial = False
+
+
+cdef void measure(Job* job) noexcept nogil:
+    cdef int64_t sequence, shortest = INT64_MAX, longest = 0
+    for sequence in range(job.n_sequences):
+        shortest = min(shortest, length_of(job, sequence))
+        longest = max(longest, length_of(job, sequence))
+    job.total = job.bounds[job.n_sequences] - job.bounds[0]
+    job.longest = longest
+    job.ragged = shortest < longest
+
+
+cdef Status do_job(Job* job, PyObject* errors, double* statistics) noexcept nogil:
+    cdef Worker worker
+    cdef Status status = OK
+    hire(&worker, job, errors, True)
+    if not serial and job.task.operation != PAIRS and job.task.operation != EMISSION_TABLE:
+        status = choose_cuts(&worker)
+    if status == OK and job.own < job.longest:
+        status = cut_pieces(job)
+    worker.task.own = job.task.own = job.own
+    worker.task.longest = job.task.longest = (
+        job.own + job.overlap if job.n_pieces else job.longest
+    )
+    if status == OK:
+        status = plan_units(job)
+    if status == OK:
+        status = do_units(&worker, work_of(job))
+    if status == OK and job.n_pieces:
+        status = mend_seams(&worker)
+    if status == OK and job.n_pieces:
+        join_pieces(job)
+    if status == OK and statistics != NULL:
+        sum_statistics(job, statistics)
+    free(worker.memory)
+    free(job.order)
+    free(job.pieces)
+    free(job.queue)
+    free(job.seams)
+    free(job.marks)
+    free(job.units)
+    free(job.statistics)
+    return status
+
+
+cdef inline void* data_of(cnp.ndarray array) noexcept:
+    return NULL if array is None else cnp.PyArray_DATA(array)
+
+
+def run(
+    Prepared prepared not None,
+    int operation,
+    cnp.ndarray values not None,
+    cnp.ndarray bounds not None,
+    cnp.ndarray output=None,
+    *,
+    bint best=False,
+    bint with_end=True,
+    cnp.ndarray labels=None,
+    cnp.ndarray weights=None,
+    cnp.ndarray pair_bounds=None,
+    int threads=0,
+):
+    """Return each sequence's score, and the summed statistics if the operation counts.
+
+    The arrays are contiguous and of the right sizes: `bounds`, `labels` and `pair_bounds`
+    int64, and `weights` float64. The backward table takes the values, and gives its rows,
+    in reverse order. With `threads` 0 the count is automatic.
+    """
+    cdef Job job
+    cdef Model model = prepared.model
+    cdef list errors = []
+    cdef Status status
+    cdef cnp.npy_intp size = cnp.PyArray_SIZE(bounds) - 1
+    cdef cnp.ndarray scores = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
+    cdef cnp.ndarray statistics = None
+    memset(&job, 0, sizeof(Job))
+    job.n_sequences = size
+    if operation == COUNTS:
+        size = model.n_statistics
+        statistics = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
+    if operation == PREDICTED_TABLE:
+        model = reversed_model(&model)
+    job.kernel = prepared.kernel
+    job.task.model = &model
+    job.task.operation = <Operation>operation
+    job.task.best = best or operation in (PATH, EMISSION_TABLE)
+    job.task.wide = operation in (FORWARD_TABLE, PREDICTED_TABLE)
+    job.task.input = Input(<char*>data_of(values), element_of(values), <int64_t*>data_of(labels))
+    job.task.own = job.own = INT64_MAX
+    job.task.output = data_of(output)
+    job.with_end = with_end
+    job.with_lanes = not serial and operation != PAIRS and model.n_states <= MOST_STATES_IN_LANES
+    job.bounds = <int64_t*>data_of(bounds)
+    job.pair_bounds = <int64_t*>data_of(pair_bounds)
+    job.weights = <double*>data_of(weights)
+    job.scores = <double*>data_of(scores)
+    measure(&job)
+
+    cdef double* totals = <double*>data_of(statistics)
+    cdef bint large = work_of(&job) > THREAD_WORTHY
+    job.shares_cores = threads == 0
+    job.threads = threads or (default_threads() if large else 1)
+    if not large and job.total * model.serial_cost < GIL_WORTHY:
+        status = do_job(&job, <PyObject*>errors, totals)
+    else:
+        with nogil:
+            chmm_add(&busy_threads, 1)
+            status = do_job(&job, <PyObject*>errors, totals)
+            chmm_add(&busy_threads, -1)
+    if errors:
+        raise errors.pop(0)
+    if status == BAD_OBSERVATION:
+        raise BadObservationError
+    if status == NO_MEMORY:
+        raise MemoryError("no memory is left for the sweep's workspace")
+    return scores, statistics

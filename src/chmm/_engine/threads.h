@@ -1,0 +1,50 @@
+/* The little that the engine needs of native threads. No pool is kept, so fork is safe. */
+#ifndef CHMM_THREADS_H
+#define CHMM_THREADS_H
+
+typedef struct { void (*run)(void *); void *argument; } chmm_thread;
+
+#ifdef _WIN32
+#include <process.h>
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+
+static int chmm_start(chmm_thread *thread) {
+    return _beginthread(thread->run, 0, thread->argument) != (uintptr_t)-1;
+}
+static void chmm_sleep(long microseconds) { Sleep((DWORD)(microseconds / 1000)); }
+#define chmm_yield() SwitchToThread()
+#define chmm_add(counter, amount) InterlockedExchangeAdd(counter, amount)
+#define chmm_read(counter) InterlockedCompareExchange(counter, 0, 0)
+
+#else
+#include <pthread.h>
+#include <sched.h>
+#include <time.h>
+
+static void *chmm_enter(void *thread) {
+    ((chmm_thread *)thread)->run(((chmm_thread *)thread)->argument);
+    return NULL;
+}
+static int chmm_start(chmm_thread *thread) {
+    pthread_t id;
+    pthread_attr_t attributes;
+    int started;
+    if (pthread_attr_init(&attributes)) return 0;
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    /* A family written in Python runs here too, and musl's default stack is tiny. */
+    pthread_attr_setstacksize(&attributes, 8 << 20);
+    started = pthread_create(&id, &attributes, chmm_enter, thread) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+static void chmm_sleep(long microseconds) {
+    struct timespec pause = {0, microseconds * 1000};
+    nanosleep(&pause, NULL);
+}
+#define chmm_yield() sched_yield()
+#define chmm_add(counter, amount) __atomic_fetch_add(counter, amount, __ATOMIC_ACQ_REL)
+#define chmm_read(counter) __atomic_load_n(counter, __ATOMIC_ACQUIRE)
+#endif
+
+#endif

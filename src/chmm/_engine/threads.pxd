@@ -1,0 +1,10 @@
+cdef extern from "threads.h" nogil:
+    ctypedef struct chmm_thread:
+        void (*run)(void*) noexcept nogil
+        void* argument
+
+    bint chmm_start(chmm_thread* thread)
+    void chmm_sleep(long microseconds)
+    void chmm_yield()
+    long chmm_add(long* counter, long amount)
+    long chmm_read(long* counter)

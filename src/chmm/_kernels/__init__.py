@@ -1,0 +1,1 @@
+"""The recursions, compiled once for each instruction set."""

@@ -1,0 +1,104 @@
+# exp and log on vectors, and wide numbers.
+#
+# A wide number is mantissa * 2^exponent, with the exponent a whole double. It never
+# underflows, and unlike a logarithm it keeps every digit however small it gets. An exponent
+# of -inf means zero, whatever the mantissa.
+
+
+cdef struct Wide:
+    vec mantissa
+    vec exponent
+
+
+cdef inline vec zeros() noexcept nogil:
+    return splat(0)
+
+
+cdef inline vec exp_near_zero(vec r) noexcept nogil:
+    """A Chebyshev fit with an error of 2e-17 for |r| up to ln(2) / 2."""
+    cdef vec total = splat(2.5105215165649368e-08)
+    total = fma(total, r, splat(2.7620086491464514e-07))
+    total = fma(total, r, splat(2.75572554044176e-06))
+    total = fma(total, r, splat(2.4801521299750923e-05))
+    total = fma(total, r, splat(0.00019841269874817515))
+    total = fma(total, r, splat(0.001388888891721154))
+    total = fma(total, r, splat(0.008333333333326136))
+    total = fma(total, r, splat(0.04166666666662413))
+    total = fma(total, r, splat(0.1666666666666667))
+    total = fma(total, r, splat(0.5000000000000001))
+    return fma(fma(total, r, splat(1)), r, splat(1))
+
+
+cdef inline vec past_power(vec x, vec exponent) noexcept nogil:
+    return fma(exponent, splat(-LN2_LOW), fma(exponent, splat(-LN2_HIGH), x))
+
+
+cdef inline vec exp_of(vec x) noexcept nogil:
+    """exp(x) for x up to 709. Below 2^-700 it gives zero, to keep clear of subnormals."""
+    cdef vec bounded = larger(x, splat(-490))
+    cdef vec exponent = nearest(mul(bounded, splat(1 / LN2)))
+    cdef vec value = mul(exp_near_zero(past_power(bounded, exponent)), pow2(exponent))
+    return if_less(x, splat(-485), zeros(), value)
+
+
+cdef inline Wide wide_exp(vec x) noexcept nogil:
+    cdef Wide result
+    result.exponent = nearest(mul(x, splat(1 / LN2)))
+    cdef vec rest = past_power(x, result.exponent)
+    # The rest is NaN for -inf, and rounding noise once x has no fractional digits.
+    result.mantissa = exp_near_zero(if_less(magnitude(rest), splat(1), rest, zeros()))
+    return result
+
+
+cdef inline Wide widen(vec x) noexcept nogil:
+    """Any finite x >= 0, subnormals too."""
+    cdef Wide result
+    cdef vec lifted = if_less(x, splat(1), mul(x, splat(18446744073709551616.0)), x)
+    cdef vec lift = if_less(x, splat(1), splat(64), zeros())
+    cdef vec exponent = sub(exponent_of(magnitude(lifted)), lift)
+    result.mantissa = mantissa_of(lifted)
+    result.exponent = if_equal(x, zeros(), splat(-INFINITY), exponent)
+    return result
+
+
+cdef inline vec wide_log(Wide x) noexcept nogil:
+    """The mantissa must lie in [1, 2)."""
+    cdef vec root2 = splat(1.4142135623730951)
+    cdef vec mantissa = if_less(x.mantissa, root2, x.mantissa, mul(x.mantissa, splat(0.5)))
+    cdef vec exponent = if_less(x.mantissa, root2, x.exponent, add(x.exponent, splat(1)))
+    # log(m) = 2 atanh(s), summed as a series in s^2.
+    cdef vec f = sub(mantissa, splat(1))
+    cdef vec s = div(f, add(mantissa, splat(1)))
+    cdef vec square = mul(s, s)
+    cdef vec series = splat(2.0 / 21)
+    cdef int k
+    for k in range(19, 1, -2):
+        series = fma(series, square, splat(2.0 / k))
+    # 2s = f - sf, which keeps the leading term exact.
+    series = fma(s, sub(mul(series, square), f), f)
+    return fma(exponent, splat(LN2_HIGH), fma(exponent, splat(LN2_LOW), series))
+
+
+cdef inline vec log_of(vec x) noexcept nogil:
+    """log(x) for finite x >= 0."""
+    return wide_log(widen(x))
+
+
+cdef void derive_forms(Weights* weights, Py_ssize_t count) noexcept nogil:
+    """Fill in the other forms from the plain one. `count` is a multiple of SLICE."""
+    cdef Py_ssize_t k
+    cdef vec plain
+    cdef Wide wide
+    for k from 0 <= k < count by WIDTH:
+        plain = load(weights.plain + k)
+        wide = widen(plain)
+        store(weights.mantissas + k, wide.mantissa)
+        store(weights.exponents + k, wide.exponent)
+        if weights.logs != NULL:
+            store(weights.logs + k, wide_log(wide))
+        store(weights.plain + k, without_specks(plain))
+
+
+cdef inline vec without_specks(vec x) noexcept nogil:
+    """Drop what the guard does not need, since subnormal products are very slow."""
+    return if_less(x, splat(SPECK), zeros(), x)

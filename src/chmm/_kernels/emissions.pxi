@@ -1,0 +1,162 @@
+# The seam to the emission families: they fill a block, and fold a block of posteriors into
+# their statistics. Everything else about emissions is here, once for all of them.
+
+
+cdef Status fill_logs(const Sweep* s, Block* block) noexcept nogil:
+    """The sum of the parts' log-densities."""
+    cdef const Part* part
+    cdef double* cells = block.cells
+    cdef Py_ssize_t index, t, k
+    cdef Status status = OK
+    for index in range(s.model.n_parts):
+        part = s.model.parts + index
+        block.x = s.observations + part.column * LANES
+        block.cells = s.addends if index else cells
+        status = part.fill(part, block)
+        if status != OK:
+            break
+        for t in range(block.steps if index else 0):
+            for k from t * block.stride <= k < t * block.stride + block.n_states * LANES by WIDTH:
+                store(cells + k, add(load(cells + k), load(s.addends + k)))
+    block.cells = cells
+    return status
+
+
+cdef void keep_labelled(const Sweep* s, const Block* block, double nothing) noexcept nogil:
+    """Where a step's state is known, rule out the others."""
+    cdef Py_ssize_t t, lane, state
+    cdef double* value
+    cdef vec label, kept
+    read_columns(block, <const char*>s.task.input.labels, INT64, 1, s.addends, NULL)
+    for t in range(block.steps):
+        for lane from 0 <= lane < LANES by WIDTH:
+            label = load(s.addends + t * LANES + lane)
+            for state in range(block.n_states):
+                value = block.cells + t * block.stride + state * LANES + lane
+                kept = if_equal(label, splat(state), load(value), splat(nothing))
+                store(value, if_less(label, zeros(), load(value), kept))
+
+
+cdef inline bint from_logs(
+    Form form, const Block* block, Py_ssize_t plane, double* offsets
+) noexcept nogil:
+    """Take each step's largest log-density out. Return whether any likelihood is faint."""
+    cdef Py_ssize_t t, lane, k, size = block.n_states * LANES
+    cdef double* cells
+    cdef vec top, x, lowest = zeros()
+    cdef Wide wide
+    for t in range(block.steps):
+        cells = block.cells + t * block.stride
+        for lane from 0 <= lane < LANES by WIDTH:
+            top = load(cells + lane)
+            for k from lane + LANES <= k < size by LANES:
+                top = larger(top, load(cells + k))
+            top = finite_or_zero(top)
+            store(offsets + t * LANES + lane, top)
+            for k from lane <= k < size by LANES:
+                x = sub(load(cells + k), top)
+                if form == BEST:
+                    store(cells + k, x)
+                elif form == FAST:
+                    lowest = smaller(lowest, finite_or_zero(x))
+                    store(cells + k, exp_of(x))
+                else:
+                    wide = wide_exp(x)
+                    store(cells + k, wide.mantissa)
+                    store(cells + plane + k, wide.exponent)
+    return any_less(lowest, splat(-242))  # log(FAINT)
+
+
+cdef void from_likelihoods(Form form, const Block* block, Py_ssize_t plane) noexcept nogil:
+    cdef Py_ssize_t t, k
+    cdef double* cells
+    cdef Wide wide
+    for t in range(block.steps):
+        cells = block.cells + t * block.stride
+        for k from 0 <= k < block.n_states * LANES by WIDTH:
+            if form == WIDE:
+                wide = widen(load(cells + k))
+                store(cells + k, wide.mantissa)
+                store(cells + plane + k, wide.exponent)
+            else:
+                store(cells + k, without_specks(load(cells + k)))
+
+
+cdef void unstage(const Sweep* s, const Block* block, double* rows) noexcept nogil:
+    """Turn a lone piece's block into consecutive rows, whose padding is no state at all."""
+    cdef double* targets[LANES]
+    cdef Py_ssize_t counts[LANES]
+    cdef Py_ssize_t t, lane, used = block.n_states * LANES, plane = s.size * LANES
+    cdef double* cells
+    for t in range(block.steps):
+        cells = block.cells + t * block.stride
+        fill(cells + used, plane - used, -INFINITY if s.form == BEST else 0)
+        if s.form == WIDE:
+            fill(cells + plane + used, plane - used, -INFINITY)
+    for lane in range(LANES):
+        targets[lane] = rows + lane * block.steps * s.stride
+        counts[lane] = block.count[lane] * s.stride
+    from_lanes(block.cells, targets, counts)
+    if s.has_offsets:
+        for lane in range(LANES):
+            for t in range(block.count[lane]):
+                s.offsets[lane * block.steps + t] = s.addends[t * LANES + lane]
+
+
+cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcept nogil:
+    """Fill `rows` with the emissions of `steps` steps, in the sweep's form and layout."""
+    cdef Block block
+    cdef const Part* direct = s.model.likelihoods
+    cdef bint plain = direct != NULL and s.form != BEST
+    cdef Py_ssize_t plane = s.size * LANES if s.serial else s.size
+    cdef double* offsets = s.addends if s.serial else s.offsets
+    cdef Status status = read_block(s, step, steps, &block)
+    if status != OK:
+        return status
+    block.cells = s.staging if s.serial else rows
+    block.stride = s.stride * LANES if s.serial else s.stride
+    status = direct.fill(direct, &block) if plain else fill_logs(s, &block)
+    if status != OK:
+        return status
+    if s.task.input.labels != NULL:
+        keep_labelled(s, &block, 0 if plain else -INFINITY)
+
+    if plain:
+        if s.form == WIDE or s.model.faint_emissions:
+            from_likelihoods(s.form, &block, plane)
+    elif s.form == FAST:
+        s.lossy |= from_logs(FAST, &block, plane, offsets)
+    elif s.form == WIDE:
+        from_logs(WIDE, &block, plane, offsets)
+    elif s.has_offsets:
+        from_logs(BEST, &block, plane, offsets)
+    if s.serial:
+        unstage(s, &block, rows)
+    return OK
+
+
+cdef Status fold_posteriors(
+    const Sweep* s, int64_t step, Py_ssize_t steps, double* rows
+) noexcept nogil:
+    cdef Block block
+    cdef const double* sources[LANES]
+    cdef Py_ssize_t counts[LANES]
+    cdef const Part* part
+    cdef Py_ssize_t index, lane
+    cdef Status status = read_block(s, step, steps, &block)
+    block.cells = rows
+    block.stride = s.stride
+    if s.serial:
+        for lane in range(LANES):
+            sources[lane] = rows + lane * block.steps * s.stride
+            counts[lane] = block.count[lane] * s.stride
+        doubles_to_lanes(sources, counts, block.steps * s.stride, s.staging)
+        block.cells = s.staging
+        block.stride = s.stride * LANES
+    for index in range(s.model.n_parts):
+        if status != OK:
+            break
+        part = s.model.parts + index
+        block.x = s.observations + part.column * LANES
+        status = part.fold(part, &block, s.task.statistics + part.statistics)
+    return status

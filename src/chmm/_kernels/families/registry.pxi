@@ -1,0 +1,19 @@
+# Every compiled family, by the name that its Python class asks for.
+
+include "families/categorical.pxi"
+
+
+cdef inline bint offer(
+    const char* name, Part* part, const char* family, Fill fill, Fold fold
+) noexcept nogil:
+    if strcmp(name, family) != 0:
+        return False
+    part.fill = fill
+    part.fold = fold
+    return True
+
+
+cdef bint find_family(const char* name, Part* part) noexcept nogil:
+    return (
+        offer(name, part, b"categorical", fill_categorical, fold_categorical)
+    )

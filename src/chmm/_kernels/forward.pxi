@@ -1,0 +1,142 @@
+# The forward recursion: α_1 = π b_1, then α_t = (α_{t-1} A) b_t. In the BEST form this is
+# Viterbi's δ.
+#
+# It goes a block of emissions at a time, and within a block in runs, which stop wherever a
+# piece ends. Rows are rescaled between runs.
+
+
+cdef inline void add_offsets(Sweep* s, Py_ssize_t first, Py_ssize_t steps) noexcept nogil:
+    cdef Py_ssize_t lane, t
+    cdef vec total
+    for lane from 0 <= lane < (s.width if s.has_offsets else 0) by WIDTH:
+        total = zeros()
+        for t in range(first, first + steps):
+            total = add(
+                total, splat(s.offsets[t]) if s.serial else load(s.offsets + t * LANES + lane)
+            )
+        add_offset(&s.score, lane, total)
+
+
+cdef inline bint plain_run(
+    Sweep* s, int64_t step, Py_ssize_t count, double* emissions, double* alphas, int live
+) noexcept nogil:
+    """Take `count` steps in the FAST or BEST form. Return whether the guard held."""
+    cdef Py_ssize_t k
+    cdef bint safe = True, guarded = s.form == FAST and not s.model.mixing
+    cdef double* previous = alphas - s.stride
+    if step == 0:
+        load_entries(s, previous)
+        for k from 0 <= k < s.size by WIDTH:
+            store(alphas + k, times(s.form == BEST, load(previous + k), load(emissions + k)))
+        previous = alphas
+        emissions += s.stride
+        count -= 1
+    else:
+        safe = rescale(s, previous, emissions, live)
+    cdef double* predicted = s.betas if guarded else NULL
+    cdef Steps steps = Steps(count, s.stride, previous, emissions, predicted, previous + s.stride)
+    take_steps(s, &s.model.incoming, &steps)
+    if guarded:
+        safe &= guard(s, s.betas, emissions, count, live)
+    return safe
+
+
+cdef inline void wide_run(
+    Sweep* s, int64_t step, Py_ssize_t count, double* emissions, double* alphas, double* predicted,
+    double* table,
+) noexcept nogil:
+    """`predicted` keeps those rows for the backward sweep, and `table` their logs, if set."""
+    cdef Py_ssize_t t
+    cdef double* row = s.spare
+    for t in range(count):
+        if predicted != NULL:
+            row = predicted + t * s.stride
+        if step + t == 0:
+            load_entries(s, row)
+        else:
+            wide_predict(s, alphas + (t - 1) * s.stride, row)
+        if table != NULL:
+            stage_logs(s, row, table)
+        wide_weigh(s, row, emissions + t * s.stride, alphas + t * s.stride)
+
+
+cdef Status forward_block(
+    Sweep* s, int64_t begin, Py_ssize_t steps, double* alphas, double* kept
+) noexcept nogil:
+    """Fill `alphas` from the row before it. `kept` receives what the backward sweep needs."""
+    cdef Operation operation = s.task.operation
+    cdef double* emissions = kept if kept != NULL and s.form != WIDE else s.emissions
+    cdef bint repeated = begin < s.frontier, safe = True
+    # These results need the running score at every step.
+    cdef bint stepwise = operation in (STEP_SCORES, FORWARD_TABLE, PREDICTED_TABLE)
+    cdef Py_ssize_t count, at, t = 0, run = 1 if stepwise else RUN
+    cdef int64_t step, event, own = s.task.own
+    cdef int first, live = live_after(s, begin)
+    cdef Status status = emit(s, begin, steps, emissions)
+
+    while t < steps and status == OK:
+        step = begin + t
+        event = s.pieces[live - 1].length
+        if step < own:
+            event = min(event, own)
+        count = <Py_ssize_t>min(<int64_t>min(run, steps - t), event - step)
+        at = t * s.stride
+        if s.form == WIDE:
+            wide_run(
+                s, step, count, emissions + at, alphas + at, kept + at if kept != NULL else NULL,
+                s.staging + t * s.size if operation == PREDICTED_TABLE else NULL,
+            )
+        else:
+            safe = plain_run(s, step, count, emissions + at, alphas + at, live)
+        if not (safe or repeated):
+            return OUT_OF_RANGE
+        add_offsets(s, t, count)
+        if operation == FORWARD_TABLE:
+            stage_logs(s, alphas + at, s.staging + t * s.size)
+        elif operation == STEP_SCORES:
+            stage_step_score(s, alphas + at, s.staging + t * s.width)
+        t += count
+        if step + count == event:
+            first = live_after(s, event)
+            if not repeated:
+                status = close_pieces(
+                    s, alphas + (t - 1) * s.stride, event, 0 if event == own else first, live
+                )
+            live = first
+
+    if status != OK:
+        return status
+    if operation == FILTER:
+        write_probabilities(s, begin, steps, alphas, s.form == WIDE)
+    elif operation == STEP_SCORES:
+        write_rows(s, begin, steps, s.staging, s.width, 1)
+    elif stepwise:
+        write_rows(s, begin, steps, s.staging, s.size, s.model.n_states)
+    s.frontier = max(s.frontier, begin + steps)
+    return poll(s, steps)
+
+
+cdef Status forward(Sweep* s, int64_t begin, int64_t end, bint keep) noexcept nogil:
+    """Go on from the row before `s.alphas`, which ends up holding the last step's α.
+
+    With `keep`, every row goes to the lattice instead.
+    """
+    cdef int64_t step
+    cdef Py_ssize_t steps, at
+    cdef Status status
+    if keep and begin > 0:
+        copy(s.lattice_alphas - s.stride, s.alphas - s.stride, s.stride)
+    for step from begin <= step < end by s.block:
+        steps = <Py_ssize_t>min(<int64_t>s.block, end - step)
+        if keep:
+            at = <Py_ssize_t>(step - begin) * s.stride
+            status = forward_block(
+                s, step, steps, s.lattice_alphas + at,
+                s.lattice_emissions + at if s.lattice_emissions != NULL else NULL,
+            )
+        else:
+            status = forward_block(s, step, steps, s.alphas, NULL)
+            copy(s.alphas - s.stride, s.alphas + (steps - 1) * s.stride, s.stride)
+        if status != OK:
+            return status
+    return OK

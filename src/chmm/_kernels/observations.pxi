@@ -1,0 +1,126 @@
+# Reading the caller's array into a block: widened to float64, transposed and checked.
+#
+# A family always sees LANES observations side by side. For a lone piece they are LANES
+# stretches of that piece.
+
+ctypedef fused Narrow:
+    float
+    int32_t
+    int16_t
+    int8_t
+    uint64_t
+    uint32_t
+    uint16_t
+    uint8_t
+
+
+cdef inline void widen_as(const Narrow* values, Py_ssize_t count, double* target) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        target[k] = <double>values[k]
+
+
+cdef void widen_values(
+    const char* values, Element element, Py_ssize_t count, double* target
+) noexcept nogil:
+    if element == UINT8:
+        widen_as(<const uint8_t*>values, count, target)
+    elif element == FLOAT32:
+        widen_as(<const float*>values, count, target)
+    elif element == INT32:
+        widen_as(<const int32_t*>values, count, target)
+    elif element == INT16:
+        widen_as(<const int16_t*>values, count, target)
+    elif element == INT8:
+        widen_as(<const int8_t*>values, count, target)
+    elif element == UINT64:
+        widen_as(<const uint64_t*>values, count, target)
+    elif element == UINT32:
+        widen_as(<const uint32_t*>values, count, target)
+    else:
+        widen_as(<const uint16_t*>values, count, target)
+
+
+cdef inline void place_block(
+    const Sweep* s, int64_t step, Py_ssize_t steps, Block* block
+) noexcept nogil:
+    """Say which rows of the input make up `steps` steps of the sweep."""
+    cdef int lane
+    cdef int64_t skipped
+    block.steps = (steps + LANES - 1) // LANES if s.serial else steps
+    for lane in range(LANES):
+        if s.serial:
+            skipped = min(lane * block.steps, steps)
+            block.first[lane] = s.pieces[0].first + step + skipped
+            block.count[lane] = min(steps - skipped, block.steps)
+        elif lane < s.n_pieces:
+            skipped = min(step, s.pieces[lane].length)
+            block.first[lane] = s.pieces[lane].first + skipped
+            block.count[lane] = <Py_ssize_t>min(s.pieces[lane].length - skipped, <int64_t>steps)
+        else:
+            block.first[lane] = 0
+            block.count[lane] = 0
+
+
+cdef void read_columns(
+    const Block* block, const char* values, Element element, Py_ssize_t n_columns, double* target,
+    double* spare,
+) noexcept nogil:
+    cdef const double* sources[LANES]
+    cdef Py_ssize_t counts[LANES]
+    cdef Py_ssize_t lane, size = block.steps * n_columns
+    cdef Py_ssize_t row_bytes = n_columns * element_size(element)
+    for lane in range(LANES):
+        sources[lane] = <const double*>(values + block.first[lane] * row_bytes)
+        counts[lane] = block.count[lane] * n_columns
+    if element == INT64:
+        integers_to_lanes(sources, counts, size, target)
+        return
+    if element != FLOAT64:
+        for lane in range(LANES):
+            widen_values(<const char*>sources[lane], element, counts[lane], spare + lane * size)
+            sources[lane] = spare + lane * size
+    doubles_to_lanes(sources, counts, size, target)
+
+
+cdef Status check_support(const Model* model, Block* block, bint floating) noexcept nogil:
+    cdef Py_ssize_t column, t, lane
+    cdef const Support* support
+    cdef const double* values
+    cdef vec x, known, lowest, highest, fraction, missing = zeros()
+    for column in range(model.n_columns):
+        support = model.supports + column
+        lowest = highest = fraction = zeros()
+        for t in range(block.steps):
+            values = block.x + t * block.x_stride + column * LANES
+            for lane from 0 <= lane < LANES by WIDTH:
+                x = known = load(values + lane)
+                if floating:
+                    known = if_equal(x, x, x, zeros())
+                    missing = if_equal(x, x, missing, splat(1))
+                    if support.whole:
+                        fraction = if_equal(nearest(known), known, fraction, splat(1))
+                lowest = smaller(lowest, known)
+                highest = larger(highest, known)
+        if (
+            any_less(lowest, splat(support.low))
+            or any_less(splat(support.high), highest)
+            or any_less(zeros(), fraction)
+        ):
+            return BAD_OBSERVATION
+    block.missing = any_less(zeros(), missing)
+    return OK
+
+
+cdef Status read_block(
+    const Sweep* s, int64_t step, Py_ssize_t steps, Block* block
+) noexcept nogil:
+    cdef const Input* data = &s.task.input
+    place_block(s, step, steps, block)
+    block.n_states = s.model.n_states
+    block.x = s.observations
+    block.x_stride = s.model.n_columns * LANES
+    block.scratch = s.scratch
+    block.caller = s.task.caller
+    read_columns(block, data.values, data.element, s.model.n_columns, s.observations, s.addends)
+    return check_support(s.model, block, data.element == FLOAT64 or data.element == FLOAT32)

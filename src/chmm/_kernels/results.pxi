@@ -1,0 +1,85 @@
+# Writing per-step results into the caller's array.
+
+
+cdef void write_rows(
+    const Sweep* s, int64_t step, Py_ssize_t steps, const double* rows, Py_ssize_t stride,
+    Py_ssize_t columns,
+) noexcept nogil:
+    """Copy `columns` values from each row, for the steps that the pieces own."""
+    cdef double* output = <double*>s.task.output
+    cdef double* targets[LANES]
+    cdef Py_ssize_t counts[LANES]
+    cdef Py_ssize_t t, k, lane, together
+    cdef Block block
+    steps = <Py_ssize_t>min(<int64_t>steps, s.task.own - step)
+    if s.serial:
+        output += (s.pieces[0].first + step) * columns
+        for t in range(steps):
+            for k from 0 <= k < columns by WIDTH:
+                store_some(
+                    output + t * columns + k, load(rows + t * stride + k), part_of(columns - k)
+                )
+        return
+    place_block(s, step, steps, &block)
+    # Rows with no gap between them are transposed as one, which fills the vectors.
+    together = max(steps, 1) if stride == columns * LANES else 1
+    for t from 0 <= t < steps by together:
+        for lane in range(LANES):
+            counts[lane] = max(0, min(block.count[lane] - t, together)) * columns
+            targets[lane] = output + (block.first[lane] + min(t, block.count[lane])) * columns
+        from_lanes(rows + t * stride, targets, counts)
+
+
+cdef void write_probabilities(
+    const Sweep* s, int64_t step, Py_ssize_t steps, const double* rows, bint wide
+) noexcept nogil:
+    cdef Py_ssize_t t, k, lane, size = s.size
+    cdef const double* row
+    cdef double* result
+    for t in range(steps):
+        row = rows + t * s.stride
+        result = s.staging + t * size
+        if wide:
+            for k from 0 <= k < size by WIDTH:
+                store(result + k, mul(load(row + k), pow2(load(row + size + k))))
+            row = result
+        for lane from 0 <= lane < s.width by WIDTH:
+            scale_lanes(s, result, row, lane, reciprocal(total_of(s, row, lane)))
+    write_rows(s, step, steps, s.staging, size, s.model.n_states)
+
+
+cdef void stage_logs(const Sweep* s, const double* row, double* result) noexcept nogil:
+    """The row as logs, with what rescaling took out put back."""
+    cdef Py_ssize_t lane, k, width = s.width
+    cdef vec score, value
+    cdef Wide wide
+    for lane from 0 <= lane < width by WIDTH:
+        score = score_of(&s.score, lane)
+        for k from lane <= k < s.size by width:
+            value = load(row + k)
+            if s.form == WIDE:
+                wide = widen(value)
+                wide.exponent = add(wide.exponent, load(row + s.size + k))
+                value = wide_log(wide)
+            store(result + k, add(value, score))
+
+
+cdef void stage_step_score(Sweep* s, const double* alpha, double* result) noexcept nogil:
+    """log P(this step | the earlier ones), as the difference of two running scores.
+
+    The parts are subtracted before they are added, so that no large total cancels.
+    """
+    cdef Py_ssize_t lane
+    cdef Score change
+    cdef double logs[LANES]
+    cdef double totals[LANES]
+    final_shares(s, alpha, False, s.spare, totals, logs)
+    for lane in range(s.width):
+        change.offset[lane] = s.score.offset[lane] - s.previous.offset[lane]
+        change.error[lane] = s.score.error[lane] - s.previous.error[lane]
+        change.error[lane] += logs[lane] - s.previous_log[lane]
+        change.exponent[lane] = s.score.exponent[lane] - s.previous.exponent[lane]
+        s.previous_log[lane] = logs[lane]
+    for lane from 0 <= lane < s.width by WIDTH:
+        store(result + lane, score_of(&change, lane))
+    s.previous = s.score

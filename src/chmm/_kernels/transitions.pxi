@@ -1,0 +1,192 @@
+# The transition step, for plain probabilities and for Viterbi's logs:
+#
+#     predicted[j] = Σ_i source[i] * a[i][j]        weighted[j] = predicted[j] * emission[j]
+#
+# Over the incoming links this is the forward recursion, and over the outgoing links the
+# backward one. With `best`, Σ is a maximum and * is +.
+
+cdef enum:
+    MOST_ROWS = 8
+    MOST_VECTORS = 8
+
+
+cdef struct Steps:
+    # Each step's weighted row is the next one's source. Rows advance by `stride`.
+    Py_ssize_t count
+    Py_ssize_t stride
+    const double* source
+    const double* emissions  # NULL to predict only, for one step
+    double* predicted  # NULL if not wanted
+    double* weighted
+
+
+cdef inline vec times(bint best, vec a, vec b) noexcept nogil:
+    return add(a, b) if best else mul(a, b)
+
+
+cdef inline vec accumulate(bint best, vec total, vec a, vec b) noexcept nogil:
+    return larger(total, add(a, b)) if best else fma(a, b, total)
+
+
+cdef inline void finish(bint best, const Steps* steps, Py_ssize_t k, vec total) noexcept nogil:
+    if steps.predicted != NULL:
+        store(steps.predicted + k, total)
+    if steps.emissions != NULL:
+        store(steps.weighted + k, times(best, total, load(steps.emissions + k)))
+
+
+cdef inline void next_step(Steps* steps) noexcept nogil:
+    steps.source = steps.weighted
+    if steps.emissions != NULL:
+        steps.emissions += steps.stride
+        steps.weighted += steps.stride
+    if steps.predicted != NULL:
+        steps.predicted += steps.stride
+
+
+cdef inline void dense_tile(
+    bint best, bint serial, int rows, int vectors, Py_ssize_t n, const double* weights,
+    const Steps* steps, Py_ssize_t k,
+) noexcept nogil:
+    """Compute `rows` by `vectors` registers of the result, from position k on.
+
+    In lanes the weights are broadcast against vectors of the source. For a lone piece the
+    roles swap, and there is one row.
+    """
+    cdef vec totals[MOST_ROWS][MOST_VECTORS]
+    cdef vec loaded[MOST_VECTORS]
+    cdef vec factor
+    cdef const double* source = steps.source + (0 if serial else <size_t>k % LANES)
+    cdef Py_ssize_t i, at
+    cdef int r, v
+    for r in range(rows):
+        for v in range(vectors):
+            totals[r][v] = splat(-INFINITY if best else 0)
+    for i in range(n):
+        for v in range(vectors):
+            at = v * WIDTH
+            if serial:
+                loaded[v] = load(weights + (at // SLICE * n + i) * SLICE + at % SLICE)
+            else:
+                loaded[v] = load(source + i * LANES + at)
+        for r in range(rows):
+            factor = splat(source[i] if serial else weights[i * SLICE + r])
+            for v in range(vectors):
+                totals[r][v] = accumulate(best, totals[r][v], loaded[v], factor)
+    for r in range(rows):
+        for v in range(vectors):
+            finish(best, steps, k + r * LANES + v * WIDTH, totals[r][v])
+
+
+cdef inline int tile_rows() noexcept nogil:
+    return 8 if WIDTH == 8 else 4
+
+
+cdef inline void lanes_tile(
+    bint best, int rows, Py_ssize_t n, const double* weights, const Steps* steps, size_t state
+) noexcept nogil:
+    cdef int vectors = 2 if WIDTH == 8 or (REGISTERS < 32 and rows > 2) else 4
+    cdef Py_ssize_t lane
+    weights += state // SLICE * SLICE * n + state % SLICE
+    for lane from 0 <= lane < LANES by vectors * WIDTH:
+        dense_tile(best, False, rows, vectors, n, weights, steps, state * LANES + lane)
+
+
+cdef inline void dense_lanes(
+    bint best, Py_ssize_t n, const double* weights, Steps steps
+) noexcept nogil:
+    cdef Py_ssize_t _, state, rest = <size_t>n % tile_rows()
+    for _ in range(steps.count):
+        for state from 0 <= state < n - rest by tile_rows():
+            lanes_tile(best, tile_rows(), n, weights, &steps, state)
+        state = n - rest
+        if rest & 4:
+            lanes_tile(best, 4, n, weights, &steps, state)
+            state += 4
+        if rest & 3 == 3:
+            lanes_tile(best, 3, n, weights, &steps, state)
+        elif rest & 3 == 2:
+            lanes_tile(best, 2, n, weights, &steps, state)
+        elif rest & 3 == 1:
+            lanes_tile(best, 1, n, weights, &steps, state)
+        next_step(&steps)
+
+
+cdef inline void dense_serial(
+    bint best, Py_ssize_t n, const double* weights, Steps steps
+) noexcept nogil:
+    cdef Py_ssize_t _, k, size = round_up(n, WIDTH)
+    cdef const double* panel
+    for _ in range(steps.count):
+        k = 0
+        while k < size:
+            panel = weights + <size_t>k // SLICE * SLICE * n + <size_t>k % SLICE
+            if size - k >= 8 * WIDTH:
+                dense_tile(best, True, 1, 8, n, panel, &steps, k)
+                k += 8 * WIDTH
+            elif size - k >= 4 * WIDTH:
+                dense_tile(best, True, 1, 4, n, panel, &steps, k)
+                k += 4 * WIDTH
+            elif size - k >= 2 * WIDTH:
+                dense_tile(best, True, 1, 2, n, panel, &steps, k)
+                k += 2 * WIDTH
+            else:
+                dense_tile(best, True, 1, 1, n, panel, &steps, k)
+                k += WIDTH
+        next_step(&steps)
+
+
+cdef inline void sparse_steps(
+    bint best, bint serial, Py_ssize_t size, Links links, Steps steps
+) noexcept nogil:
+    cdef const double* weights = links.weights.logs if best else links.weights.plain
+    cdef Py_ssize_t _, k, entry
+    cdef int v, vectors = 1 if serial else LANES // WIDTH
+    cdef vec totals[MOST_VECTORS]
+    cdef vec weight
+    cdef Cursor cursor
+    for _ in range(steps.count):
+        for k from 0 <= k < size by vectors * WIDTH:
+            cursor = cursor_at(serial, &links, k)
+            for v in range(vectors):
+                totals[v] = splat(-INFINITY if best else 0)
+            for entry in range(cursor.first, cursor.stop):
+                weight = weight_at(serial, weights, cursor, entry)
+                for v in range(vectors):
+                    totals[v] = accumulate(
+                        best, totals[v], weight,
+                        source_at(serial, &links, cursor, entry, steps.source + v * WIDTH),
+                    )
+            for v in range(vectors):
+                finish(best, &steps, k + v * WIDTH, totals[v])
+        next_step(&steps)
+
+
+cdef inline void steps_in_form(
+    bint best, const Sweep* s, const Links* links, Steps steps
+) noexcept nogil:
+    cdef Py_ssize_t n = s.model.n_states
+    cdef const double* weights = links.weights.logs if best else links.weights.plain
+    if links.sources != NULL:
+        if s.serial:
+            sparse_steps(best, True, s.size, links[0], steps)
+        else:
+            sparse_steps(best, False, s.size, links[0], steps)
+    elif s.serial:
+        dense_serial(best, n, weights, steps)
+    # Loop overhead would dominate the smallest models.
+    elif n == 2:
+        dense_lanes(best, 2, weights, steps)
+    elif n == 3:
+        dense_lanes(best, 3, weights, steps)
+    elif n == 4:
+        dense_lanes(best, 4, weights, steps)
+    else:
+        dense_lanes(best, n, weights, steps)
+
+
+cdef void take_steps(const Sweep* s, const Links* links, const Steps* steps) noexcept nogil:
+    if s.form == BEST:
+        steps_in_form(True, s, links, steps[0])
+    else:
+        steps_in_form(False, s, links, steps[0])

@@ -1,0 +1,76 @@
+# Block sizes, and where each buffer lies in the caller's workspace.
+#
+# The layout depends on the task alone, not on the pieces at hand or on the form, so one
+# workspace serves every sweep of a task.
+
+cdef enum:
+    BLOCK_ROOM = 1024  # doubles in a block of emissions that leaves room in the L1 cache
+    CHECKPOINT_ROOM = 1 << 18
+    LEAST_CHECKPOINTS = 64
+
+
+cdef inline double* take(double* base, Py_ssize_t* used, Py_ssize_t count) noexcept nogil:
+    used[0] += round_up(count, 8)
+    return NULL if base == NULL else base + used[0] - round_up(count, 8)
+
+
+cdef inline Py_ssize_t steps_for_each_lane(const Task* task) noexcept nogil:
+    cdef const Model* model = task.model
+    cdef int rows = <int>min(model.n_states + model.n_columns // 4, <Py_ssize_t>1 << 20)
+    cdef Py_ssize_t steps = min(64, max(1, <int>BLOCK_ROOM // <int>LANES // rows))
+    # Families and the sums of products pay something for each block.
+    if task.operation == COUNTS and rows <= 512:
+        steps = max(steps, 32)
+    elif rows <= 64:
+        steps = max(steps, 16)
+    return max(round_up(steps, RUN) if steps > 4 else steps, model.least_block)
+
+
+cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) noexcept nogil:
+    """Set the sweep's sizes and buffers, and return the doubles needed. `base` may be NULL."""
+    cdef const Model* model = task.model
+    cdef Py_ssize_t n = model.n_states, used = 0
+    cdef Py_ssize_t each = steps_for_each_lane(task)
+    cdef Py_ssize_t row, staged, lattices, n_spans
+    s.serial = serial
+    s.width = WIDTH if serial else LANES
+    s.size = round_up(n, WIDTH) if serial else n * LANES
+    if serial:
+        each = min(each, max(model.least_block, 8))
+    s.block = <Py_ssize_t>min(<int64_t>(each * LANES if serial else each), task.longest)
+    each = (s.block + LANES - 1) // LANES if serial else s.block
+    # Rows a power of two apart would compete for the same few cache lines.
+    s.gap = LANES if not serial and n % 16 == 0 else 0
+    row = s.size * (1 if task.best else 2) + s.gap
+    staged = each * row * (LANES if serial else 1)
+
+    s.alphas = take(base, &used, (s.block + 1) * row)
+    s.emissions = take(base, &used, s.block * row)
+    s.betas = take(base, &used, s.block * row)
+    s.spare = take(base, &used, 2 * s.size)
+    s.staging = take(base, &used, staged)
+    s.observations = take(base, &used, each * model.n_columns * LANES)
+    s.addends = take(base, &used, max(staged, each * model.n_columns * LANES))
+    s.offsets = take(base, &used, each * LANES)
+    s.scratch = take(base, &used, model.scratch_fixed + each * model.scratch_per_step)
+    if task.operation < POSTERIORS:
+        return used
+
+    s.messages = take(base, &used, (s.block + 1) * row)
+    s.carry = take(base, &used, row)
+    lattices = 1 if task.best and not serial else 2
+    s.room = round_up(<Py_ssize_t>min(task.longest, <int64_t>LATTICE_ROOM), s.block) * row
+    s.n_checkpoints = 0
+    if s.room > LATTICE_ROOM // lattices or task.longest > LATTICE_ROOM:
+        s.room = max(LATTICE_ROOM // lattices, s.block * row)
+        n_spans = <Py_ssize_t>min(task.longest // (s.room // row // s.block * s.block), 1 << 30)
+        s.n_checkpoints = min(n_spans + 1, max(CHECKPOINT_ROOM // row, LEAST_CHECKPOINTS))
+    s.checkpoints = take(base, &used, s.n_checkpoints * row)
+    s.lattice_alphas = take(base, &used, s.room + row)
+    s.lattice_emissions = take(base, &used, s.room) if lattices == 2 else NULL
+    return used
+
+
+cdef Py_ssize_t workspace_size(const Task* task, bint lanes) noexcept nogil:
+    cdef Sweep s
+    return max(lay_out(&s, task, True, NULL), lay_out(&s, task, False, NULL) if lanes else 0)

@@ -1,0 +1,174 @@
+"""The hidden Markov model."""
+
+from typing import Any
+
+import numpy as np
+
+from chmm import _checks, _inference, _sampling, _transitions
+from chmm._batch import Batch
+from chmm._emissions.base import Emissions
+from chmm._engine import Op, Prepared
+from chmm._results import Counts, Path, Sample, ViterbiTable
+from chmm._typing import Floats, Matrix, Seed
+
+
+class HMM:
+    """A hidden Markov model. It is immutable, so threads can share it.
+
+    Args:
+        start: The probability of each first state, shape (N,).
+        transitions: Row i is the distribution of the state after i: an (N, N) array or a SciPy
+            sparse matrix.
+        emissions: What each state emits, such as `Categorical(probs)`.
+        end: The probability that the sequence ends after each state. Each row of `transitions`
+            then sums to 1 together with its entry here.
+
+    Every method takes one sequence, of shape (T,) or (T, D), or many: a `Sequences` or a list
+    of arrays. For many, a number comes back as an array and a per-step result as a
+    `Sequences`. `threads` limits the threads used, and never changes a result.
+    """
+
+    __slots__ = ("__weakref__", "_emissions", "_end", "_prepared", "_start", "_transitions")
+
+    def __init__(self, start: Any, transitions: Any, emissions: Emissions, end: Any = None) -> None:
+        start = _checks.distributions("start", start, 1)
+        transitions, end = _transitions.validated(transitions, end, len(start))
+        if not isinstance(emissions, Emissions):
+            raise TypeError(
+                f"emissions must be a family such as chmm.Categorical(probs), not {emissions!r:.80}"
+            )
+        if emissions.n_states != len(start):
+            raise ValueError(
+                f"emissions has {emissions.n_states} states, but start has {len(start)}"
+            )
+        self._set(start, transitions, emissions, end)
+
+    def _set(
+        self, start: Floats, transitions: Matrix, emissions: Emissions, end: Floats | None
+    ) -> None:
+        self._start, self._transitions, self._end = start, transitions, end
+        self._emissions = emissions
+        dense = isinstance(transitions, np.ndarray)
+        links = transitions if dense else _transitions.csr_arrays(transitions)
+        self._prepared = Prepared(start, links, end, emissions._parts)
+
+    @classmethod
+    def _trusted(
+        cls, start: Floats, transitions: Matrix, emissions: Emissions, end: Floats | None
+    ) -> "HMM":
+        """Skips the checks, for fresh float64 arrays that training has just normalised."""
+        self = cls.__new__(cls)
+        end = None if end is None else _checks.frozen(end)
+        self._set(_checks.frozen(start), _transitions.read_only(transitions), emissions, end)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._start, self._transitions, self._emissions, self._end)
+
+    def __repr__(self) -> str:
+        ends = "" if self._end is None else ", with end probabilities"
+        return f"<HMM: {self.n_states} states, {self._emissions!r}{ends}>"
+
+    @property
+    def start(self) -> Floats:
+        return self._start
+
+    @property
+    def transitions(self) -> Matrix:
+        """An array, or a CSR matrix if a sparse one was given."""
+        matrix = self._transitions
+        if isinstance(matrix, np.ndarray):
+            return matrix
+        # A new wrapper, since SciPy lets a matrix be restructured despite read-only arrays.
+        return type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+    @property
+    def emissions(self) -> Any:
+        return self._emissions
+
+    @property
+    def end(self) -> Floats | None:
+        return self._end
+
+    @property
+    def n_states(self) -> int:
+        return len(self._start)
+
+    @property
+    def n_parameters(self) -> int:
+        """The free parameters. A probability of zero is structure, and does not count."""
+        chain = [self._start, _transitions.entries(self._transitions)]
+        if self._end is not None:
+            chain.append(self._end)
+        free = sum(int(np.count_nonzero(values)) for values in chain) - 1 - self.n_states
+        return free + self._emissions.n_parameters
+
+    def _read(self, x: Any) -> Batch:
+        return self._emissions._read(x)
+
+    def log_likelihood(self, x: Any, *, threads: int | None = None) -> Any:
+        """log P(x). It is -inf for an impossible sequence."""
+        batch = self._read(x)
+        return batch.per_sequence(_inference.run(self, Op.score, batch, threads)[0])
+
+    def viterbi(self, x: Any, *, threads: int | None = None) -> Path[Any, Any]:
+        """The most probable path of states, and its log joint probability."""
+        batch = self._read(x)
+        states = _checks.new_result((len(batch.values),), np.int64)
+        scores, _ = _inference.answer(self, Op.path, batch, threads, states)
+        return Path(batch.per_step(states), batch.per_sequence(scores))
+
+    def posteriors(self, x: Any, *, threads: int | None = None) -> Any:
+        """γ: the probability of each state at each step given all of x, shape (T, N)."""
+        batch = self._read(x)
+        table = _inference.state_table(self, batch)
+        _inference.answer(self, Op.posteriors, batch, threads, table)
+        return batch.per_step(table)
+
+    def filter(self, x: Any, *, threads: int | None = None) -> Any:
+        """The probability of each state given the steps so far, shape (T, N).
+
+        It never looks ahead, and leaves end probabilities out.
+        """
+        batch = self._read(x)
+        table = _inference.state_table(self, batch)
+        _inference.answer(self, Op.filter, batch, threads, table, with_end=False)
+        return batch.per_step(table)
+
+    def log_forward(self, x: Any, *, threads: int | None = None) -> Any:
+        """log α: the log joint probability of the steps so far and each state, shape (T, N)."""
+        batch = self._read(x)
+        table = _inference.state_table(self, batch)
+        _inference.run(self, Op.forward_table, batch, threads, table)
+        return batch.per_step(table)
+
+    def log_backward(self, x: Any, *, threads: int | None = None) -> Any:
+        """log β: the log probability of the later steps given each state, shape (T, N)."""
+        batch = self._read(x)
+        return batch.per_step(_inference.log_backward(self, batch, threads))
+
+    def pair_posteriors(self, x: Any, *, threads: int | None = None) -> Any:
+        """ξ: the probability of each move given all of x, shape (T - 1, N, N)."""
+        return _inference.pair_posteriors(self, self._read(x), threads)
+
+    def viterbi_table(self, x: Any, *, threads: int | None = None) -> ViterbiTable[Any]:
+        """log δ and ψ, each of shape (T, N)."""
+        batch = self._read(x)
+        log_delta, psi = _inference.viterbi_table(self, batch, threads)
+        return ViterbiTable(batch.per_step(log_delta), batch.per_step(psi))
+
+    def expected_counts(self, x: Any, *, threads: int | None = None) -> Counts:
+        """Expected starts, moves and visits, summed over all the sequences."""
+        return _inference.expected_counts(self, self._read(x), threads)
+
+    def sample(self, n_steps: Any, seed: Seed = None) -> Sample[Any]:
+        """Draw a sequence of `n_steps`, or one for each of a list of lengths.
+
+        With end probabilities a sequence may stop sooner.
+        """
+        limits, single = _sampling.step_limits(n_steps)
+        rng = _sampling.generator(seed)
+        chain = _sampling.chain_distributions(self._start, self._transitions, self._end)
+        states, bounds = _sampling.draw_paths(chain, limits, self._end is not None, rng)
+        batch = Batch(states, bounds, single)
+        return Sample(batch.per_step(self._emissions.sample(states, rng)), batch.per_step(states))

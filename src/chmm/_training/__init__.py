@@ -1,0 +1,1 @@
+"""Training. It sees a model only through additive statistics."""

@@ -1,0 +1,72 @@
+"""Training from sequences whose states are known."""
+
+from typing import Any
+
+import numpy as np
+
+from chmm import _checks, _inference
+from chmm._arrays import as_numbers
+from chmm._batch import Batch
+from chmm._emissions.base import Emissions
+from chmm._model import HMM
+from chmm._training.update import updated
+from chmm._typing import Ints
+
+MOST_STATES = 1 << 13
+
+
+def fit_supervised(
+    x: Any,
+    states: Any,
+    family: type[Emissions],
+    *,
+    pseudocount: float = 0.0,
+    n_states: int | None = None,
+    end: bool = False,
+    threads: int | None = None,
+) -> HMM:
+    """The most likely model, by counting.
+
+    Args:
+        x: One sequence or many.
+        states: The state at each step, numbered from 0 and shaped like `x`.
+        family: The emission family, such as `chmm.Categorical`.
+        pseudocount: Added to every count of starts, moves, ends and symbols.
+        n_states: By default, one more than the largest state. A row with no counts is uniform.
+        end: Whether to estimate end probabilities too.
+        threads: The most threads to use.
+    """
+    pseudocount = _checks.non_negative("pseudocount", pseudocount)
+    if not (isinstance(family, type) and issubclass(family, Emissions)):
+        raise TypeError(f"family must be a class such as chmm.Categorical, not {family!r:.80}")
+    batch = Batch.of(x, None)
+    if len(batch.values) == 0:
+        raise ValueError("x has no observations to train on")
+    limit = MOST_STATES if n_states is None else _checks.whole_number("n_states", n_states, 1)
+    labels = _labels(states, batch, limit)
+    n = int(labels.max()) + 1 if n_states is None else limit
+
+    moves = np.full((n, n), 1 / (n + end))
+    ends = moves[0] if end else None
+    uniform = HMM(np.full(n, 1 / n), moves, family.pooled(batch.values, n), ends)
+    counts = _inference.expected_counts(uniform, uniform._read(batch), threads, labels)
+    return updated(uniform, counts, pseudocount)
+
+
+def _labels(states: Any, batch: Batch, n_states: int) -> Ints:
+    given = Batch.of(states, 1)
+    if not np.array_equal(given.bounds, batch.bounds):
+        raise ValueError(
+            f"states must have the lengths of x, {batch.lengths}, but has {given.lengths}"
+        )
+    if given.values.dtype.kind not in "biufO" or given.values.size != len(batch.values):
+        raise TypeError("states must hold one whole number for each step")
+    labels = as_numbers(given.values).ravel()
+    valid = (labels >= 0) & (labels < n_states) & (labels == np.floor(labels))
+    if not valid.all():
+        row = int(np.argmin(valid))
+        raise ValueError(
+            f"{batch.place(row)} of states is {labels[row]}, "
+            f"but states are whole numbers from 0 to {n_states - 1}"
+        )
+    return labels.astype(np.int64, copy=False)

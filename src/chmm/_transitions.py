@@ -1,0 +1,102 @@
+"""Transition matrices, dense or SciPy sparse. A sparse one is never made dense."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from chmm import _checks
+from chmm._typing import Array, Floats, Matrix
+
+
+def is_sparse(matrix: Any) -> bool:
+    # Whoever holds a sparse matrix has imported SciPy already.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(matrix))
+
+
+def validated(transitions: Any, end: Any, n_states: int) -> tuple[Matrix, Floats | None]:
+    """Read-only copies, in which each row and its end probability sum to 1."""
+    if is_sparse(transitions):
+        matrix = _sparse_copy(transitions)
+    else:
+        matrix = _checks.probabilities("transitions", transitions, 2)
+    if matrix.shape != (n_states, n_states):
+        raise ValueError(
+            f"transitions has shape {matrix.shape}, but start has {n_states} states, "
+            f"so it must be {(n_states, n_states)}"
+        )
+    sums = row_sums(matrix)
+    if end is not None:
+        end = _checks.probabilities("end", end, 1)
+        if len(end) != n_states:
+            raise ValueError(f"end has {len(end)} entries, but start has {n_states} states")
+        sums = sums + end
+    try:
+        name = "transitions" if end is None else "transitions with its end probability"
+        scale = _checks.divisors(name, sums, n_states)
+    except ValueError as error:
+        columns = row_sums(matrix.T) + (0 if end is None else end)
+        raise ValueError(f"{error}{_checks.transposition_hint(columns)}") from None
+    if scale is not None:
+        matrix = with_entries(matrix, entries(matrix) / by_entry(matrix, scale))
+        end = None if end is None else end / scale
+    return read_only(matrix), None if end is None else _checks.frozen(end)
+
+
+def _sparse_copy(transitions: Any) -> Matrix:
+    if transitions.ndim != 2 or transitions.dtype.kind not in "biuf":
+        raise TypeError("transitions must be a two-dimensional matrix of real numbers")
+    matrix = transitions.tocsr(copy=True).astype(np.float64)
+    matrix.check_format()
+    matrix.sum_duplicates()
+    valid = np.isfinite(matrix.data) & (matrix.data >= 0)
+    if not valid.all():
+        first = int(np.argmin(valid))
+        row = np.searchsorted(matrix.indptr, first, side="right") - 1
+        raise ValueError(
+            f"transitions[{row}, {matrix.indices[first]}] is {matrix.data[first]}, "
+            "which is not a probability"
+        )
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def read_only(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return _checks.frozen(matrix)
+    for array in (matrix.data, matrix.indices, matrix.indptr):
+        array.flags.writeable = False
+    return matrix
+
+
+def entries(matrix: Matrix) -> Floats:
+    """The stored values: all of a dense matrix, or a sparse one's data."""
+    values: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    return values
+
+
+def with_entries(matrix: Matrix, values: Floats) -> Matrix:
+    """A new matrix of the same kind and pattern."""
+    if isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray(values)
+    return type(matrix)((values, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+
+
+def by_entry(matrix: Matrix, row_values: Array) -> Array:
+    """One value for each row, shaped to combine with `entries(matrix)`."""
+    if isinstance(matrix, np.ndarray):
+        return row_values[:, None]
+    return np.repeat(row_values, np.diff(matrix.indptr))
+
+
+def row_sums(matrix: Matrix) -> Floats:
+    return np.asarray(matrix.sum(axis=1)).ravel()
+
+
+def csr_arrays(matrix: Matrix) -> tuple[Array, Array, Floats]:
+    """The row starts, columns and values of the links."""
+    if not isinstance(matrix, np.ndarray):
+        return matrix.indptr, matrix.indices, matrix.data
+    rows, columns = np.nonzero(matrix)
+    return np.searchsorted(rows, np.arange(len(matrix) + 1)), columns, matrix[rows, columns]
