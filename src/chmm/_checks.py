@@ -121,7 +121,13 @@ def new_result(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = F
             f"the result would take {size / 2**30:,.1f} GiB (shape {shape}), "
             "which is more than this machine's memory"
         )
-    return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+    allocate = np.zeros if zeroed else np.empty
+    if size < 1 << 20:
+        return allocate(shape, dtype)
+    # Vector stores are much faster when they do not straddle cache lines.
+    room = allocate(size // 8 + 7, dtype)
+    skip = -room.ctypes.data % 64 // 8
+    return room[skip : skip + size // 8].reshape(shape)
 
 
 def _physical_memory() -> float:

@@ -46,7 +46,7 @@ def draw_paths(
 ) -> tuple[Ints, Ints]:
     """The states of all the paths end to end, and each path's bounds."""
     most = int(limits.sum())
-    states = _checks.new_result((min(most, BLOCK) if may_end else most,), np.int64)
+    states = np.empty(BLOCK, np.int64) if may_end else _checks.new_result((most,), np.int64)
     lengths = np.zeros(len(limits), dtype=np.int64)
     place = np.array([0, 0, chain.n_rows - 1], dtype=np.int64)
     size = 256
@@ -55,7 +55,8 @@ def draw_paths(
         if min(place[1] + size, most) > len(states):
             states.resize(min(2 * len(states), most), refcheck=False)
         chain.walk(rng.random(size), limits, states, lengths, place)
-    states.resize(int(place[1]), refcheck=False)
+    if may_end:
+        states.resize(int(place[1]), refcheck=False)
     return states, bounds_of("n_steps", lengths)
 
 

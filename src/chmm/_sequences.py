@@ -9,6 +9,7 @@ import numpy as np
 
 from chmm import _checks
 from chmm._arrays import as_steps, concatenated
+from chmm._engine import running_totals
 from chmm._typing import Array, Ints
 
 
@@ -89,12 +90,11 @@ def bounds_of(name: str, lengths: Any) -> Ints:
     given = np.asarray(list(lengths) if isinstance(lengths, Iterator) else lengths)
     if given.ndim != 1 or given.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be a list of whole numbers, not {lengths!r:.80}")
-    # With these limits the sum cannot overflow.
-    most = 2**63 // (len(given) + 1) - 1
-    if given.dtype.kind == "f" or (len(given) and not 0 <= given.min() <= given.max() <= most):
-        valid = (given >= 0) & (given == np.floor(given))
-        _checks.require_all(name, given, valid, "a length is a whole number, and not negative")
-        _checks.require_all(name, given, given <= np.float64(most), "that is too long")
-    bounds = np.zeros(len(given) + 1, dtype=np.int64)
-    np.add.accumulate(given.astype(np.int64, copy=False), out=bounds[1:])
+    if given.dtype.kind == "f":
+        valid = (given == np.floor(given)) & (abs(given) < 2**62)
+        _checks.require_all(name, given, valid, "a length is a whole number")
+    bounds = running_totals(np.ascontiguousarray(given, dtype=np.int64))
+    if bounds is None:
+        _checks.require_all(name, given, given >= 0, "a length cannot be negative")
+        raise ValueError(f"{name} add up to more steps than an array can hold")
     return bounds

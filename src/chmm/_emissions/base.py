@@ -1,13 +1,16 @@
 """What every emission family provides."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._typing import Array, Floats, Ints
+
+Prior: TypeAlias = Mapping[str, Any]
 
 
 class Support(NamedTuple):
@@ -34,7 +37,7 @@ class Part(NamedTuple):
     size: int = 0
     """A count that the kernel needs, such as that of the symbols."""
     likelihoods: Floats | None = None
-    """Parameters with which the kernel gives plain probabilities instead of logs."""
+    """If `parameters` is a lookup table of logs, the same table of plain probabilities."""
     scratch_fixed: int = 0
     scratch_per_step: int = 0
 
@@ -53,17 +56,57 @@ class Emissions(ABC):
     def n_parameters(self) -> int:
         """The number of free parameters."""
 
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, Floats]:
+        """The constructor's arrays by name, each with the states along its first axis."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The constructor's other arguments."""
+        return {}
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], options: Mapping[str, Any]) -> Self:
+        """Rebuild a family, to the bit. Invalid parameters raise `ValueError`."""
+        return cls(**parameters, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_parameters, (self.parameters, self.options)
+
     @classmethod
     @abstractmethod
     def pooled(cls, x: Array, n_states: int) -> Self:
-        """A family for data like `x` with all its states alike, for training to begin from."""
+        """A family that fits `x` with all its states alike, for training to begin from.
+
+        A family may take further keyword options here, such as `kind`.
+        """
 
     @abstractmethod
-    def updated(self, statistics: Floats, pseudocount: float = 0.0) -> Self:
-        """The family that best fits statistics gathered under this one.
+    def updated(
+        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
+    ) -> Self:
+        """The family that best fits statistics that were gathered under this one.
 
-        A state with no weight keeps its parameters.
+        A state with no weight keeps its parameters, and so do the `frozen` parameters.
+        `prior` names the family's conjugate hyperparameters.
         """
+
+    def log_prior(self, prior: Prior) -> float:
+        """The log-density, up to a constant, that `updated` adds to the likelihood."""
+        raise ValueError(f"{type(self).__name__} takes no prior")
+
+    def recentred(self, statistics: Floats, source: Self) -> Floats:
+        """Statistics gathered under `source`, as if gathered under this family.
+
+        Only a family that accumulates around its current parameters has anything to do.
+        """
+        return statistics
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether `updated` had to hold some state's spread at its floor."""
+        return False
 
     @abstractmethod
     def sample(self, states: Ints, rng: "np.random.Generator") -> Array:

@@ -1,12 +1,13 @@
 """Symbols from a finite alphabet."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 
 from chmm import _checks, _sampling
 from chmm._arrays import as_numbers
-from chmm._emissions.base import Emissions, Part, Support
+from chmm._emissions.base import Emissions, Part, Prior, Support
 from chmm._engine import pack_table
 from chmm._typing import Array, Floats, Ints
 
@@ -40,9 +41,6 @@ class Categorical(Emissions):
         )
         self._parts = (part,)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._probs,)
-
     def __repr__(self) -> str:
         return f"<Categorical: {self._probs.shape[1]} symbols>"
 
@@ -58,6 +56,10 @@ class Categorical(Emissions):
     def n_parameters(self) -> int:
         return int(np.count_nonzero(self._probs)) - self.n_states
 
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        return {"probs": self._probs}
+
     @classmethod
     def pooled(cls, x: Array, n_states: int) -> Self:
         largest = np.fmax.reduce(as_numbers(x), axis=None, initial=0)
@@ -65,7 +67,12 @@ class Categorical(Emissions):
             raise ValueError(f"symbol {largest} is too large; number the symbols from 0")
         return cls(np.full((n_states, int(largest) + 1), 1 / (int(largest) + 1)))
 
-    def updated(self, statistics: Floats, pseudocount: float = 0.0) -> Self:
+    def updated(
+        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
+    ) -> Self:
+        if "probs" in frozen:
+            return self
+        pseudocount = prior["pseudocount"] * (self._probs > 0) if prior else 0
         n_states, n_symbols = self._probs.shape
         counts = statistics.reshape(n_symbols + 1, -1)[:n_symbols, :n_states].T + pseudocount
         totals = counts.sum(axis=1, keepdims=True)

@@ -2,7 +2,8 @@
 
 import os
 
-from chmm._engine.prepared import Prepared, multiply_adds, pack_table, reverse_rows
+from chmm._engine.arrays import reverse_rows, running_totals
+from chmm._engine.prepared import Prepared, multiply_adds, pack_table
 from chmm._engine.runner import BadObservationError, Op, forget_threads, run, serial_only
 from chmm._engine.sampling import Distributions
 
@@ -15,6 +16,7 @@ __all__ = [
     "pack_table",
     "reverse_rows",
     "run",
+    "running_totals",
     "serial_only",
 ]
 

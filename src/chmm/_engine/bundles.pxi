@@ -40,7 +40,9 @@ cdef Status advance(Worker* worker, Piece* pieces, int count) noexcept nogil:
     return status
 
 
-cdef inline Piece passage(int64_t first, int64_t length, double* entry, double* exit) noexcept nogil:
+cdef inline Piece passage(
+    int64_t first, int64_t length, double* entry, double* exit
+) noexcept nogil:
     return Piece(first, length, 0, False, False, False, 1, 0, entry, exit, NULL, NULL)
 
 

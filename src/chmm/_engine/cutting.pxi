@@ -50,9 +50,15 @@ cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogi
             agreed &= vectors_agree(job, pieces[k].exit, pieces[k + 1].exit)
     if agreed:
         # Viterbi paths merge after a time that varies more than a filter's decay does.
-        job.overlap = round_up(done * (3 if job.task.best else 1) + done // 2, 8)
+        job.overlap = round_up(2 * done if job.task.best else done + done // 3, 8)
     free(vectors)
     return status
+
+
+cdef inline int64_t lattice_span(const Job* job) noexcept nogil:
+    """Steps that lanes can take without checkpoints, less a margin for whole blocks."""
+    cdef Py_ssize_t n = job.task.model.n_states
+    return lattice_room(n) // ((n + 1) * LANES * (1 if job.task.best else 2)) * 7 // 8
 
 
 cdef int64_t piece_length(const Job* job, int64_t overlap) noexcept nogil:
@@ -62,16 +68,19 @@ cdef int64_t piece_length(const Job* job, int64_t overlap) noexcept nogil:
     cdef const Model* model = job.task.model
     cdef bint backward = job.task.operation >= POSTERIORS
     cdef int64_t most_pieces = max(2 * LANES, min(MOST_PIECES, SEAM_ROOM // (6 * model.n_states)))
-    cdef int64_t span = LATTICE_ROOM // ((model.n_states + 1) * LANES * (1 if job.task.best else 2))
+    cdef int64_t span = lattice_span(job)
     cdef int64_t length = max(48 * overlap, <int64_t>(100_000 / passes(job) / bundle_cost(job)))
     length = max(length, 8 * model.least_block)
-    if backward and 7 * overlap + 64 <= span:
-        length = min(length, span - overlap - 64)
+    # The largest lattices of two threads would not share the cache.
+    if model.n_states > 32 and 10 * overlap <= span:
+        span //= 2
+    if backward and 4 * overlap <= span:
+        length = min(length, span - overlap)
     length = max(length, job.total // most_pieces + 1)
     cdef int64_t bundles = (job.total + length * LANES - 1) // (length * LANES)
     if work_of(job) > THREAD_WORTHY and job.total >= 2 * LANES * overlap:
         bundles += bundles % 2
-    return round_up(max(overlap, (job.total + bundles * LANES - 1) // (bundles * LANES)), 8)
+    return round_up(max(overlap, (job.total + bundles * LANES - 1) // (bundles * LANES)), RUN)
 
 
 cdef Status choose_cuts(Worker* worker) noexcept nogil:
@@ -79,7 +88,7 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
     cdef Job* job = worker.job
     cdef const Model* model = job.task.model
     cdef bint backward = job.task.operation >= POSTERIORS
-    cdef bint spills = backward and job.longest > LATTICE_ROOM // (2 * LANES * model.n_states)
+    cdef bint spills = backward and job.longest > lattice_span(job)
     if job.longest < SHORTEST_CUT or not (spills or 4 * LANES * job.longest > job.total):
         return OK
     cdef int64_t sequence = 0
@@ -87,7 +96,8 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
         sequence += 1
     # A chain that never forgets loses a small share of its time to the probe.
     cdef double uncut = max(job.longest * model.serial_cost, job.total * bundle_cost(job) / LANES)
-    cdef double limit = min(job.longest / 6.0, uncut * passes(job) / 10 / bundle_cost(job))
+    cdef double tenth = uncut * passes(job) / 10 / bundle_cost(job)
+    cdef double limit = min(job.longest / 6.0, tenth, 4096 + tenth / 4)
     cdef Status status = probe(worker, sequence, <int64_t>limit)
     if job.overlap:
         job.own = piece_length(job, job.overlap)

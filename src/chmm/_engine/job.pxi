@@ -5,6 +5,7 @@
 
 cdef enum:
     SEGMENT = 1 << 16  # sequences are sorted by length within runs of this many
+    MOST_UNITS = 256
 
 
 cdef struct Unit:
@@ -47,7 +48,8 @@ cdef struct Job:
 
     int threads
     bint shares_cores  # with other callers, as the default thread count does
-    long next_unit
+    long n_shares
+    long taken[MOST_UNITS]  # units, from each thread's share
     long running
     long stopped
 
@@ -57,6 +59,7 @@ cdef struct Worker:
     Task task
     Caller caller
     Status status
+    int share
     int failures  # of the fast form, in a row
     void* memory
     Py_ssize_t room
@@ -100,6 +103,7 @@ cdef Status reserve(Worker* worker, bint lanes) noexcept nogil:
     if size > worker.room:
         free(worker.memory)
         worker.memory = malloc(size * sizeof(double) + 64)
+        chmm_prefer_large_pages(worker.memory, size * sizeof(double))
         worker.room = 0 if worker.memory == NULL else size
     if worker.memory == NULL:
         return NO_MEMORY

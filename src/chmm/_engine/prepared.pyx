@@ -81,15 +81,6 @@ def pack_table(const double[:, :] values, double missing):
     return room[skip:]
 
 
-def reverse_rows(double[:, ::1] table):
-    """In place, since the table may fill the memory."""
-    cdef Py_ssize_t row, k, last = table.shape[0] - 1
-    with nogil:
-        for row in range(table.shape[0] // 2):
-            for k in range(table.shape[1]):
-                table[row, k], table[last - row, k] = table[last - row, k], table[row, k]
-
-
 cdef bint has_below(const double* values, Py_ssize_t count, double bound) noexcept:
     """Whether any value lies between zero and the bound."""
     cdef Py_ssize_t k

@@ -8,9 +8,9 @@ from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy, memset
 
-from chmm._engine.arrays cimport element_of
+from chmm._engine.elements cimport element_of
 from chmm._engine.prepared cimport Caller, Prepared, reversed_model
-from chmm._engine.threads cimport *
+from chmm._engine.system cimport *
 from chmm._kernels.constants cimport NEGLIGIBLE, SEAM_TOLERANCE
 from chmm._kernels.types cimport *
 

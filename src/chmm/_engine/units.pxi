@@ -1,7 +1,6 @@
 # Ordering the sequences by length, and dealing the work out into units.
 
 cdef enum:
-    MOST_UNITS = 256
     MOST_COUNTING_UNITS = 64
     STATISTICS_ROOM = 1 << 21  # doubles
     UNIT_WORK = 40_000  # cycles, at least

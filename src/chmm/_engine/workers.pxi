@@ -42,14 +42,21 @@ cdef void hire(Worker* worker, Job* job, PyObject* errors, bint calling) noexcep
 
 
 cdef void take_units(Worker* worker) noexcept nogil:
+    """Begin with the worker's own share, then help with the others'.
+
+    Shares keep the threads apart in the result, where they would fault in the same pages.
+    """
     cdef Job* job = worker.job
-    cdef long unit
-    while worker.status == OK:
-        unit = chmm_add(&job.next_unit, 1)
-        if unit >= job.n_units:
-            return
-        worker.status = do_unit(worker, job.units + unit)
-    chmm_add(&job.stopped, 1)
+    cdef long k, share, unit
+    for k in range(job.n_shares):
+        share = (worker.share + k) % job.n_shares
+        while worker.status == OK:
+            unit = share * job.n_units // job.n_shares + chmm_add(job.taken + share, 1)
+            if unit >= (share + 1) * job.n_units // job.n_shares:
+                break
+            worker.status = do_unit(worker, job.units + unit)
+    if worker.status != OK:
+        chmm_add(&job.stopped, 1)
 
 
 cdef void help_out(void* context) noexcept nogil:
@@ -80,15 +87,18 @@ cdef int claim_helpers(const Job* job, int wanted) noexcept nogil:
 cdef Status do_units(Worker* worker, double work) noexcept nogil:
     """Do the job's units, which take about `work` cycles, with the calling thread's help."""
     cdef Job* job = worker.job
-    cdef int k, count = <int>min(<double>min(job.threads, job.n_units), work / THREAD_WORTHY + 1) - 1
+    cdef double most = min(job.threads, job.n_units, MOST_UNITS)
+    cdef int k, count = <int>min(most, work / THREAD_WORTHY + 1) - 1
     cdef Worker* helpers = NULL
-    job.next_unit = 0
     if count > 0:
         helpers = <Worker*>malloc(count * sizeof(Worker))
     count = claim_helpers(job, count) if helpers != NULL else 0
     job.running = count
+    job.n_shares = count + 1
+    memset(job.taken, 0, job.n_shares * sizeof(long))
     for k in range(count):
         hire(helpers + k, job, worker.caller.errors, False)
+        helpers[k].share = k + 1
         helpers[k].thread.run = help_out
         helpers[k].thread.argument = helpers + k
         if not chmm_start(&helpers[k].thread):

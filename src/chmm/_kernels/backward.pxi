@@ -37,24 +37,22 @@ cdef void last_posteriors(
 
 cdef void join(
     const Sweep* s, const double* alpha, const double* kept, int64_t length, int first, int stop,
-    double* beta, double* message,
+    double* posterior, double* message,
 ) noexcept nogil:
     """Bring in pieces `first` to `stop`, at their last step."""
     cdef Py_ssize_t k
     cdef double* gamma = s.spare
-    cdef vec added
+    cdef vec beta
     last_posteriors(s, alpha, length, first, stop, gamma)
     if s.task.operation == COUNTS and length <= s.task.own:
         count_lanes(s, gamma, False, s.task.statistics + s.model.n_states)
     for k from 0 <= k < s.size by WIDTH:
-        added = load(gamma + k)
+        store(posterior + k, add(load(posterior + k), load(gamma + k)))
         if s.form == FAST:
-            added = div(added, larger(load(alpha + k), splat(DBL_MIN)))
-        store(beta + k, add(load(beta + k), added))
-        if s.form == FAST:
-            store(message + k, mul(load(beta + k), load(kept + k)))
+            beta = div(load(gamma + k), larger(load(alpha + k), splat(DBL_MIN)))
+            store(message + k, fma(beta, load(kept + k), load(message + k)))
     if s.form == WIDE:
-        wide_message(s, beta, kept, message)
+        wide_message(s, posterior, kept, message)
 
 
 cdef void count_lanes(
@@ -79,17 +77,18 @@ cdef void count_lanes(
 cdef inline void step_back(
     const Sweep* s, Py_ssize_t top, Py_ssize_t count, const double* alphas, const double* kept
 ) noexcept nogil:
-    """Fill `count` rows of β and of messages, from row `top` down. The wide form's β is γ."""
+    """Fill `count` rows of γ and of messages, from row `top` down."""
     cdef Py_ssize_t _, at = top * s.stride
     cdef Steps steps = Steps(
-        count, -s.stride, s.messages + at + s.stride, kept + at, s.betas + at, s.messages + at
+        count, -s.stride, s.messages + at + s.stride, kept + at, s.gammas + at, s.messages + at,
+        alphas + at,
     )
     if s.form == FAST:
         take_steps(s, &s.model.outgoing, &steps)
         return
     for _ in range(count):
-        wide_smooth(s, alphas + at, s.messages + at + s.stride, s.betas + at)
-        wide_message(s, s.betas + at, kept + at, s.messages + at)
+        wide_smooth(s, alphas + at, s.messages + at + s.stride, s.gammas + at)
+        wide_message(s, s.gammas + at, kept + at, s.messages + at)
         at -= s.stride
 
 
@@ -120,7 +119,7 @@ cdef void carry_message(const Sweep* s, int64_t step) noexcept nogil:
         weights[lane] = s.pieces[lane].weight
     for lane from 0 <= lane < s.width by WIDTH:
         weight = splat(weights[0]) if s.serial else load(weights + lane)
-        scale_lanes(s, s.carry, s.carry, lane, mul(weight, reciprocal(total_of(s, s.betas, lane))))
+        scale_lanes(s, s.carry, s.carry, lane, mul(weight, reciprocal(total_of(s, s.gammas, lane))))
 
 
 cdef void settle(Sweep* s, Py_ssize_t steps) noexcept nogil:
@@ -152,27 +151,25 @@ cdef Status backward_block(
         if live:
             step_back(s, t - 1, count, alphas, kept)
         else:
-            fill(s.betas + (t - 1) * stride, s.size, 0)
+            fill(s.gammas + (t - 1) * stride, s.size, 0)
+            fill(s.messages + (t - 1) * stride, s.size, 0)
         t -= count
         first, live = live, live_after(s, begin + t)
         if live > first:
             k = t * stride
-            join(s, alphas + k, kept + k, begin + t + 1, first, live, s.betas + k, s.messages + k)
+            join(s, alphas + k, kept + k, begin + t + 1, first, live, s.gammas + k, s.messages + k)
 
-    for t from 0 <= t < (steps * stride if s.form == FAST else 0) by stride:
-        for k from t <= k < t + s.size by WIDTH:
-            store(s.betas + k, mul(load(s.betas + k), load(alphas + k)))
     if begin > 0:
         carry_message(s, begin)
     else:
-        record_seam(s, s.betas, True)
+        record_seam(s, s.gammas, True)
     if begin <= task.own < begin + steps:
-        record_seam(s, s.betas + (task.own - begin) * stride, False)
+        record_seam(s, s.gammas + (task.own - begin) * stride, False)
 
     owned = <Py_ssize_t>min(<int64_t>steps, task.own - begin)
     paired = <Py_ssize_t>min(<int64_t>owned, s.longest - 1 - begin)
     if owned > 0 and task.operation == POSTERIORS:
-        write_probabilities(s, begin, owned, s.betas, False)
+        write_probabilities(s, begin, owned, s.gammas, False)
     elif owned > 0 and task.operation == PAIRS:
         k = s.model.n_states * s.model.n_states
         write_pairs(
@@ -181,8 +178,8 @@ cdef Status backward_block(
         )
     elif owned > 0 and task.operation == COUNTS:
         if begin == 0:
-            count_lanes(s, s.betas, True, task.statistics)
+            count_lanes(s, s.gammas, True, task.statistics)
         add_moves(s, alphas, s.messages + stride, paired, task.statistics + s.model.moves_at)
-        status = fold_posteriors(s, begin, owned, s.betas)
+        status = fold_posteriors(s, begin, owned, s.gammas)
         settle(s, owned)
     return status

@@ -8,7 +8,7 @@ cdef extern from *:
     const double LN2_LOW "1.9082149292705877e-10"
 
     const double MIXING "0x1p-100"  # transitions this large keep every state alive
-    const double LEAST_TOTAL "0x1p-200"  # of a state vector, between two rescalings
+    const double LEAST_TOTAL "0x1p-400"  # of a state vector, between two rescalings
     const double LEAST_PREDICTED "0x1p-300"  # of each state, before its emission
     const double FAINT "0x1p-350"  # factors this large cannot underflow a predicted state
     const double SPECK "0x1p-600"  # the fast form may drop anything smaller

@@ -103,6 +103,43 @@ cdef void unstage(const Sweep* s, const Block* block, double* rows) noexcept nog
                 s.offsets[lane * block.steps + t] = s.addends[t * LANES + lane]
 
 
+cdef Status emit_table_rows(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcept nogil:
+    """A table holds a lone piece's rows as they are, so nothing needs transposing."""
+    cdef const Input* data = &s.task.input
+    cdef const Part* table = s.model.parts if s.form == BEST else s.model.likelihoods
+    cdef const double* source
+    cdef double* keys = s.observations
+    cdef Py_ssize_t t, k, size = s.size, padded = round_up(s.model.n_states, SLICE)
+    cdef Block block
+    cdef Wide wide
+    block.x = keys
+    block.x_stride = LANES
+    block.steps = (steps + LANES - 1) // LANES
+    fill(keys + (block.steps - 1) * LANES, LANES, 0)
+    widen_values(
+        data.values + (s.pieces[0].first + step) * element_size(data.element), data.element,
+        steps, keys,
+    )
+    if check_support(s.model, &block, data.element) != OK:
+        return BAD_OBSERVATION
+    for t in range(steps):
+        source = table.parameters + padded * (
+            <Py_ssize_t>keys[t] if keys[t] == keys[t] else table.size
+        )
+        for k from 0 <= k < size by WIDTH:
+            if s.form == WIDE:
+                wide = widen(load(source + k))
+                store(rows + k, wide.mantissa)
+                store(rows + size + k, wide.exponent)
+            else:
+                store(
+                    rows + k,
+                    without_specks(load(source + k)) if s.form == FAST else load(source + k),
+                )
+        rows += s.stride
+    return OK
+
+
 cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcept nogil:
     """Fill `rows` with the emissions of `steps` steps, in the sweep's form and layout."""
     cdef Block block
@@ -110,6 +147,8 @@ cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcep
     cdef bint plain = direct != NULL and s.form != BEST
     cdef Py_ssize_t plane = s.size * LANES if s.serial else s.size
     cdef double* offsets = s.addends if s.serial else s.offsets
+    if s.serial and direct != NULL and s.task.input.labels == NULL:
+        return emit_table_rows(s, step, steps, rows)
     cdef Status status = read_block(s, step, steps, &block)
     if status != OK:
         return status

@@ -33,11 +33,13 @@ cdef inline bint plain_run(
         count -= 1
     else:
         safe = rescale(s, previous, emissions, live)
-    cdef double* predicted = s.betas if guarded else NULL
-    cdef Steps steps = Steps(count, s.stride, previous, emissions, predicted, previous + s.stride)
+    cdef double* predicted = s.gammas if guarded else NULL
+    cdef Steps steps = Steps(
+        count, s.stride, previous, emissions, predicted, previous + s.stride, NULL
+    )
     take_steps(s, &s.model.incoming, &steps)
     if guarded:
-        safe &= guard(s, s.betas, emissions, count, live)
+        safe &= guard(s, s.gammas, emissions, count, live)
     return safe
 
 
@@ -69,9 +71,11 @@ cdef Status forward_block(
     cdef bint repeated = begin < s.frontier, safe = True
     # These results need the running score at every step.
     cdef bint stepwise = operation in (STEP_SCORES, FORWARD_TABLE, PREDICTED_TABLE)
-    cdef Py_ssize_t count, at, t = 0, run = 1 if stepwise else RUN
+    cdef Py_ssize_t count, at, t = 0, run = 1 if stepwise else RUN if s.model.mixing else RUN // 2
     cdef int64_t step, event, own = s.task.own
     cdef int first, live = live_after(s, begin)
+    # Short sequences are likely to be followed by the next bundle's.
+    cdef int64_t ahead = s.longest * LANES if s.longest <= SHORT else s.block
     cdef Status status = emit(s, begin, steps, emissions)
 
     while t < steps and status == OK:
@@ -81,6 +85,9 @@ cdef Status forward_block(
             event = min(event, own)
         count = <Py_ssize_t>min(<int64_t>min(run, steps - t), event - step)
         at = t * s.stride
+        prefetch_input(s, step + ahead, count)
+        if s.longest <= SHORT:
+            prefetch_output(s, step, count)
         if s.form == WIDE:
             wide_run(
                 s, step, count, emissions + at, alphas + at, kept + at if kept != NULL else NULL,

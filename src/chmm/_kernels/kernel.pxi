@@ -5,7 +5,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, fabs, isfinite, pow
 from libc.stdint cimport (
-    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.string cimport memcpy, strcmp
 
@@ -28,6 +28,7 @@ include "guard.pxi"
 include "boundaries.pxi"
 include "results.pxi"
 include "moves.pxi"
+include "prefetch.pxi"
 include "forward.pxi"
 include "backward.pxi"
 include "traceback.pxi"

@@ -3,7 +3,9 @@
 # A family always sees LANES observations side by side. For a lone piece they are LANES
 # stretches of that piece.
 
-ctypedef fused Narrow:
+ctypedef fused Number:
+    double
+    int64_t
     float
     int32_t
     int16_t
@@ -14,7 +16,7 @@ ctypedef fused Narrow:
     uint8_t
 
 
-cdef inline void widen_as(const Narrow* values, Py_ssize_t count, double* target) noexcept nogil:
+cdef inline void widen_as(const Number* values, Py_ssize_t count, double* target) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(count):
         target[k] = <double>values[k]
@@ -23,7 +25,11 @@ cdef inline void widen_as(const Narrow* values, Py_ssize_t count, double* target
 cdef void widen_values(
     const char* values, Element element, Py_ssize_t count, double* target
 ) noexcept nogil:
-    if element == UINT8:
+    if element == INT64:
+        widen_as(<const int64_t*>values, count, target)
+    elif element == FLOAT64:
+        widen_as(<const double*>values, count, target)
+    elif element == UINT8:
         widen_as(<const uint8_t*>values, count, target)
     elif element == FLOAT32:
         widen_as(<const float*>values, count, target)
@@ -83,33 +89,48 @@ cdef void read_columns(
     doubles_to_lanes(sources, counts, size, target)
 
 
-cdef Status check_support(const Model* model, Block* block, bint floating) noexcept nogil:
-    cdef Py_ssize_t column, t, lane
+cdef inline bint in_support(
+    const Support* support, const double* values, Block* block, bint floating, bint whole
+) noexcept nogil:
+    cdef Py_ssize_t t, lane
+    cdef vec x, low = zeros(), high = zeros()
+    cdef vec lowest = zeros(), highest = zeros(), fraction = zeros(), missing = zeros()
+    for t in range(block.steps):
+        for lane from 0 <= lane < LANES by WIDTH:
+            x = load(values + t * block.x_stride + lane)
+            if floating:
+                missing = if_equal(x, x, missing, splat(1))
+                x = if_equal(x, x, x, zeros())
+            if whole:
+                fraction = if_equal(nearest(x), x, fraction, splat(1))
+            low = smaller(low, x) if lane else x
+            high = larger(high, x) if lane else x
+        lowest = smaller(lowest, low)
+        highest = larger(highest, high)
+    block.missing |= any_less(zeros(), missing)
+    return not (
+        any_less(lowest, splat(support.low))
+        or any_less(splat(support.high), highest)
+        or any_less(zeros(), fraction)
+    )
+
+
+cdef Status check_support(const Model* model, Block* block, Element element) noexcept nogil:
+    cdef Py_ssize_t column
     cdef const Support* support
     cdef const double* values
-    cdef vec x, known, lowest, highest, fraction, missing = zeros()
+    cdef bint valid = True
+    block.missing = False
     for column in range(model.n_columns):
         support = model.supports + column
-        lowest = highest = fraction = zeros()
-        for t in range(block.steps):
-            values = block.x + t * block.x_stride + column * LANES
-            for lane from 0 <= lane < LANES by WIDTH:
-                x = known = load(values + lane)
-                if floating:
-                    known = if_equal(x, x, x, zeros())
-                    missing = if_equal(x, x, missing, splat(1))
-                    if support.whole:
-                        fraction = if_equal(nearest(known), known, fraction, splat(1))
-                lowest = smaller(lowest, known)
-                highest = larger(highest, known)
-        if (
-            any_less(lowest, splat(support.low))
-            or any_less(splat(support.high), highest)
-            or any_less(zeros(), fraction)
-        ):
-            return BAD_OBSERVATION
-    block.missing = any_less(zeros(), missing)
-    return OK
+        values = block.x + column * LANES
+        if element != FLOAT64 and element != FLOAT32:
+            valid &= in_support(support, values, block, False, False)
+        elif support.whole:
+            valid &= in_support(support, values, block, True, True)
+        else:
+            valid &= in_support(support, values, block, True, False)
+    return OK if valid else BAD_OBSERVATION
 
 
 cdef Status read_block(
@@ -123,4 +144,4 @@ cdef Status read_block(
     block.scratch = s.scratch
     block.caller = s.task.caller
     read_columns(block, data.values, data.element, s.model.n_columns, s.observations, s.addends)
-    return check_support(s.model, block, data.element == FLOAT64 or data.element == FLOAT32)
+    return check_support(s.model, block, data.element)

@@ -59,12 +59,12 @@ cdef void add_products(
     cdef Py_ssize_t columns = 4 if REGISTERS >= 32 else 3
     cdef Py_ssize_t top, first, i, j, place
     cdef Factor lefts = left, rights = right
-    for first from 0 <= first < right.count by columns:
-        rights.values = right.values + first * LANES
-        rights.count = min(columns, right.count - first)
-        for top from 0 <= top < left.count by PRODUCT_TILE:
-            lefts.values = left.values + top * LANES
-            lefts.count = min(<Py_ssize_t>PRODUCT_TILE, left.count - top)
+    for top from 0 <= top < left.count by PRODUCT_TILE:
+        lefts.values = left.values + top * LANES
+        lefts.count = min(<Py_ssize_t>PRODUCT_TILE, left.count - top)
+        for first from 0 <= first < right.count by columns:
+            rights.values = right.values + first * LANES
+            rights.count = min(columns, right.count - first)
             if lefts.count == 1:
                 product_tile_of_rows(1, lefts, rights, steps, sums)
             elif lefts.count == 2:

@@ -10,6 +10,10 @@ cdef Status backward(Sweep* s, int64_t begin, int64_t end) noexcept nogil:
         at = t * s.stride
         steps = <Py_ssize_t>min(<int64_t>s.block, end - begin - t)
         kept = s.lattice_emissions + at if s.lattice_emissions != NULL else NULL
+        if s.longest > SHORT and begin + t < s.task.own:
+            prefetch_output(s, begin + t, steps)
+            if s.task.operation == COUNTS:
+                prefetch_input(s, begin + t, steps)
         if s.form == BEST:
             status = trace_block(s, begin + t, steps, s.lattice_alphas + at, kept)
         else:

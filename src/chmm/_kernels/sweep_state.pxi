@@ -10,9 +10,6 @@ cdef enum Form:
     WIDE  # wide numbers: a row is a plane of mantissas, then a plane of exponents
     BEST  # logs, with the maximum in place of the sum
 
-cdef enum:
-    RUN = 8  # steps between two rescalings
-
 
 cdef struct Score:
     # offset + error + exponent * ln(2): what rescaling has taken out of the rows so far.
@@ -39,7 +36,7 @@ cdef struct Sweep:
 
     double* alphas  # a block of rows; the row before it holds the step before
     double* emissions
-    double* betas
+    double* gammas  # or, going forward, the predicted rows for the guard
     double* messages  # β·b; the row after the block holds the step after
     double* carry
     double* lattice_alphas

@@ -6,6 +6,23 @@
 # score, and lanes report the case so that the piece is decoded again alone.
 
 
+cdef inline Py_ssize_t position_of_largest(
+    const double* delta, const double* weights, Py_ssize_t size
+) noexcept nogil:
+    """The first position of the largest delta + weights."""
+    cdef double counting[WIDTH]
+    cdef Py_ssize_t k
+    for k in range(WIDTH):
+        counting[k] = -k  # negated, so that the first position is the largest
+    cdef vec value, index = load(counting), chosen = index, best = splat(-INFINITY)
+    for k from 0 <= k < size by WIDTH:
+        value = add(load(delta + k), load(weights + k))
+        chosen = if_less(best, value, index, chosen)
+        best = larger(best, value)
+        index = sub(index, splat(WIDTH))
+    return <Py_ssize_t>-largest_of(if_equal(best, splat(largest_of(best)), chosen, index))
+
+
 cdef inline Py_ssize_t best_source(
     const Sweep* s, const double* delta, int lane, Py_ssize_t state, double* weight
 ) noexcept nogil:
@@ -17,12 +34,28 @@ cdef inline Py_ssize_t best_source(
     if cursor.first == cursor.stop:
         weight[0] = -INFINITY
         return 0
+    if s.model.log_table != NULL:
+        weights = s.model.log_table + state * round_up(s.model.n_states, SLICE)
+        chosen = position_of_largest(delta, weights, s.size)
+        weight[0] = weights[chosen]
+        return chosen
     for entry in range(cursor.first, cursor.stop):
         value = delta[cell(s, source_state(links, cursor, entry), lane)] + weights[entry * SLICE]
         chosen = entry if value > best else chosen
         best = max(best, value)
     weight[0] = weights[chosen * SLICE]
     return source_state(links, cursor, chosen)
+
+
+cdef inline vec candidate(
+    const double* table, int lookup_size, const double* looked_up, const double* delta,
+    Py_ssize_t source, int vector, vec states,
+) noexcept nogil:
+    """The score of reaching each lane's state from `source`."""
+    cdef Py_ssize_t at = source * LANES + vector * WIDTH
+    if lookup_size:
+        return add(load(delta + at), lookup(table + source * SMALL_TABLE, lookup_size, states))
+    return add(load(delta + at), load(looked_up + at))
 
 
 cdef inline void trace_dense(
@@ -36,7 +69,9 @@ cdef inline void trace_dense(
     cdef vec best[MOST_VECTORS]
     cdef vec chosen[MOST_VECTORS]
     cdef vec value, index
-    cdef Py_ssize_t t, i, at, stride = s.stride
+    cdef const double* delta
+    cdef const double* spare = s.spare
+    cdef Py_ssize_t t, i, stride = s.stride
     cdef int v, vectors = LANES // WIDTH
     for v in range(vectors):
         states[v] = load(s.states + v * WIDTH)
@@ -47,20 +82,16 @@ cdef inline void trace_dense(
                 store(s.states + v * WIDTH, states[v])
             look_up_rows(s.model.log_table, n, n, s.states, s.spare)
         index = zeros()
+        delta = deltas + t * stride
         for v in range(vectors):
-            best[v] = splat(-INFINITY)
-            chosen[v] = zeros()
-        for i in range(n):
+            best[v] = candidate(table, lookup_size, spare, delta, 0, v, states[v])
+            chosen[v] = index
+        for i in range(1, n):
+            index = add(index, splat(1))
             for v in range(vectors):
-                at = i * LANES + v * WIDTH
-                if lookup_size:
-                    value = lookup(table + i * SMALL_TABLE, lookup_size, states[v])
-                else:
-                    value = load(s.spare + at)
-                value = add(value, load(deltas + t * stride + at))
+                value = candidate(table, lookup_size, spare, delta, i, v, states[v])
                 chosen[v] = if_less(best[v], value, index, chosen[v])
                 best[v] = larger(best[v], value)
-            index = add(index, splat(1))
         for v in range(vectors):
             states[v] = chosen[v]
             depth[v] = add(depth[v], magnitude(best[v]))
@@ -87,8 +118,10 @@ cdef void trace_steps(
             trace_dense(s, 2, 8, deltas, top, count, path)
         elif n <= 8:
             trace_dense(s, n, 8, deltas, top, count, path)
+        elif n <= 16:
+            trace_dense(s, n, 16, deltas, top, count, path)
         else:
-            trace_dense(s, n, 16 if n <= 16 else 32, deltas, top, count, path)
+            trace_dense(s, n, 32, deltas, top, count, path)
         return
     for t in range(top, top - count, -1):
         delta = deltas + t * s.stride

@@ -6,7 +6,7 @@
 # backward one. With `best`, Σ is a maximum and * is +.
 
 cdef enum:
-    MOST_ROWS = 8
+    MOST_TOTALS = 16
     MOST_VECTORS = 8
 
 
@@ -18,6 +18,7 @@ cdef struct Steps:
     const double* emissions  # NULL to predict only, for one step
     double* predicted  # NULL if not wanted
     double* weighted
+    const double* alphas  # if set, they multiply the predicted rows: β becomes γ
 
 
 cdef inline vec times(bint best, vec a, vec b) noexcept nogil:
@@ -28,11 +29,27 @@ cdef inline vec accumulate(bint best, vec total, vec a, vec b) noexcept nogil:
     return larger(total, add(a, b)) if best else fma(a, b, total)
 
 
-cdef inline void finish(bint best, const Steps* steps, Py_ssize_t k, vec total) noexcept nogil:
-    if steps.predicted != NULL:
-        store(steps.predicted + k, total)
+cdef inline void finish(
+    bint best, const Steps* steps, Py_ssize_t k, int rows, int vectors, vec* totals
+) noexcept nogil:
+    """Store a tile of totals, and leave the weighted values in their place."""
+    cdef int r, v, i
+    cdef Py_ssize_t at
+    if not best and steps.alphas != NULL:
+        for r in range(rows):
+            for v in range(vectors):
+                i, at = r * vectors + v, k + r * LANES + v * WIDTH
+                store(steps.predicted + at, mul(totals[i], load(steps.alphas + at)))
+    elif steps.predicted != NULL:
+        for r in range(rows):
+            for v in range(vectors):
+                store(steps.predicted + k + r * LANES + v * WIDTH, totals[r * vectors + v])
     if steps.emissions != NULL:
-        store(steps.weighted + k, times(best, total, load(steps.emissions + k)))
+        for r in range(rows):
+            for v in range(vectors):
+                i, at = r * vectors + v, k + r * LANES + v * WIDTH
+                totals[i] = times(best, totals[i], load(steps.emissions + at))
+                store(steps.weighted + at, totals[i])
 
 
 cdef inline void next_step(Steps* steps) noexcept nogil:
@@ -42,40 +59,56 @@ cdef inline void next_step(Steps* steps) noexcept nogil:
         steps.weighted += steps.stride
     if steps.predicted != NULL:
         steps.predicted += steps.stride
+    if steps.alphas != NULL:
+        steps.alphas += steps.stride
 
 
-cdef inline void dense_tile(
+cdef inline void add_term(
     bint best, bint serial, int rows, int vectors, Py_ssize_t n, const double* weights,
-    const Steps* steps, Py_ssize_t k,
+    const double* source, const vec* held, Py_ssize_t i, bint first, vec* totals,
 ) noexcept nogil:
-    """Compute `rows` by `vectors` registers of the result, from position k on.
+    """Add source state i to a tile.
 
     In lanes the weights are broadcast against vectors of the source. For a lone piece the
     roles swap, and there is one row.
     """
-    cdef vec totals[MOST_ROWS][MOST_VECTORS]
     cdef vec loaded[MOST_VECTORS]
     cdef vec factor
-    cdef const double* source = steps.source + (0 if serial else <size_t>k % LANES)
-    cdef Py_ssize_t i, at
+    cdef Py_ssize_t at
     cdef int r, v
+    for v in range(vectors):
+        at = v * WIDTH
+        if serial:
+            loaded[v] = load(weights + (at // SLICE * n + i) * SLICE + at % SLICE)
+        else:
+            loaded[v] = load(source + i * LANES + at) if held == NULL else held[i * vectors + v]
     for r in range(rows):
+        factor = splat(source[i] if serial else weights[i * SLICE + r])
         for v in range(vectors):
-            totals[r][v] = splat(-INFINITY if best else 0)
-    for i in range(n):
-        for v in range(vectors):
-            at = v * WIDTH
-            if serial:
-                loaded[v] = load(weights + (at // SLICE * n + i) * SLICE + at % SLICE)
+            at = r * vectors + v
+            if first:
+                totals[at] = times(best, loaded[v], factor)
             else:
-                loaded[v] = load(source + i * LANES + at)
-        for r in range(rows):
-            factor = splat(source[i] if serial else weights[i * SLICE + r])
-            for v in range(vectors):
-                totals[r][v] = accumulate(best, totals[r][v], loaded[v], factor)
-    for r in range(rows):
-        for v in range(vectors):
-            finish(best, steps, k + r * LANES + v * WIDTH, totals[r][v])
+                totals[at] = accumulate(best, totals[at], loaded[v], factor)
+
+
+cdef inline void dense_tile(
+    bint best, bint serial, int rows, int vectors, Py_ssize_t n, const double* weights,
+    const Steps* steps, Py_ssize_t k, vec* held,
+) noexcept nogil:
+    """Compute `rows` by `vectors` registers of the result, from position k on.
+
+    If the tile is the whole row, `held` may carry it from step to step in registers.
+    """
+    cdef vec totals[MOST_TOTALS]
+    cdef const double* source = steps.source + (0 if serial else <size_t>k % LANES)
+    cdef Py_ssize_t i
+    add_term(best, serial, rows, vectors, n, weights, source, held, 0, True, totals)
+    for i in range(1, n):
+        add_term(best, serial, rows, vectors, n, weights, source, held, i, False, totals)
+    finish(best, steps, k, rows, vectors, totals)
+    for i in range(rows * vectors if held != NULL else 0):
+        held[i] = totals[i]
 
 
 cdef inline int tile_rows() noexcept nogil:
@@ -89,7 +122,7 @@ cdef inline void lanes_tile(
     cdef Py_ssize_t lane
     weights += state // SLICE * SLICE * n + state % SLICE
     for lane from 0 <= lane < LANES by vectors * WIDTH:
-        dense_tile(best, False, rows, vectors, n, weights, steps, state * LANES + lane)
+        dense_tile(best, False, rows, vectors, n, weights, steps, state * LANES + lane, NULL)
 
 
 cdef inline void dense_lanes(
@@ -112,6 +145,20 @@ cdef inline void dense_lanes(
         next_step(&steps)
 
 
+cdef inline void tiny_lanes(bint best, int n, const double* weights, Steps steps) noexcept nogil:
+    """With so few states, waiting for a row to pass through memory would take half the time."""
+    cdef vec held[MOST_TOTALS]
+    cdef int _, k, vectors = LANES // WIDTH
+    if n * vectors > REGISTERS // 4:
+        dense_lanes(best, n, weights, steps)
+        return
+    for k in range(n * vectors):
+        held[k] = load(steps.source + k * WIDTH)
+    for _ in range(steps.count):
+        dense_tile(best, False, n, vectors, n, weights, &steps, 0, held)
+        next_step(&steps)
+
+
 cdef inline void dense_serial(
     bint best, Py_ssize_t n, const double* weights, Steps steps
 ) noexcept nogil:
@@ -122,16 +169,16 @@ cdef inline void dense_serial(
         while k < size:
             panel = weights + <size_t>k // SLICE * SLICE * n + <size_t>k % SLICE
             if size - k >= 8 * WIDTH:
-                dense_tile(best, True, 1, 8, n, panel, &steps, k)
+                dense_tile(best, True, 1, 8, n, panel, &steps, k, NULL)
                 k += 8 * WIDTH
             elif size - k >= 4 * WIDTH:
-                dense_tile(best, True, 1, 4, n, panel, &steps, k)
+                dense_tile(best, True, 1, 4, n, panel, &steps, k, NULL)
                 k += 4 * WIDTH
             elif size - k >= 2 * WIDTH:
-                dense_tile(best, True, 1, 2, n, panel, &steps, k)
+                dense_tile(best, True, 1, 2, n, panel, &steps, k, NULL)
                 k += 2 * WIDTH
             else:
-                dense_tile(best, True, 1, 1, n, panel, &steps, k)
+                dense_tile(best, True, 1, 1, n, panel, &steps, k, NULL)
                 k += WIDTH
         next_step(&steps)
 
@@ -157,8 +204,7 @@ cdef inline void sparse_steps(
                         best, totals[v], weight,
                         source_at(serial, &links, cursor, entry, steps.source + v * WIDTH),
                     )
-            for v in range(vectors):
-                finish(best, &steps, k + v * WIDTH, totals[v])
+            finish(best, &steps, k, 1, vectors, totals)
         next_step(&steps)
 
 
@@ -174,13 +220,12 @@ cdef inline void steps_in_form(
             sparse_steps(best, False, s.size, links[0], steps)
     elif s.serial:
         dense_serial(best, n, weights, steps)
-    # Loop overhead would dominate the smallest models.
     elif n == 2:
-        dense_lanes(best, 2, weights, steps)
+        tiny_lanes(best, 2, weights, steps)
     elif n == 3:
-        dense_lanes(best, 3, weights, steps)
+        tiny_lanes(best, 3, weights, steps)
     elif n == 4:
-        dense_lanes(best, 4, weights, steps)
+        tiny_lanes(best, 4, weights, steps)
     else:
         dense_lanes(best, n, weights, steps)
 

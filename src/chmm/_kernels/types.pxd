@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 cdef enum:
     LANES = 16  # pieces that are stepped together
     SLICE = 8  # states that share a list of links
-    LATTICE_ROOM = 1 << 19  # doubles that a thread may keep for the backward sweep
+    RUN = 16  # steps between two rescalings, at most
     SMALL_TABLE = 32  # a table with at most this many keys is also stored by state
 
 cdef enum Status:
@@ -114,7 +114,8 @@ cdef struct Model:
 
     Py_ssize_t n_parts
     const Part* parts
-    const Part* likelihoods  # if set, a part that fills plain likelihoods of at most 1
+    # Set if the only part is a lookup table (see tables.pxi): the same, of plain probabilities.
+    const Part* likelihoods
     Py_ssize_t n_columns
     const Support* supports
     Py_ssize_t scratch_per_step
@@ -190,6 +191,11 @@ cdef struct Kernel:
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept nogil:
     return (count + multiple - 1) // multiple * multiple
+
+
+cdef inline Py_ssize_t lattice_room(Py_ssize_t n_states) noexcept nogil:
+    """Doubles that a thread may keep for the backward sweep."""
+    return max(16, min(n_states, 64)) << 15
 
 
 cdef inline Py_ssize_t element_size(Element element) noexcept nogil:

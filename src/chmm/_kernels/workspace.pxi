@@ -22,14 +22,16 @@ cdef inline Py_ssize_t steps_for_each_lane(const Task* task) noexcept nogil:
     if task.operation == COUNTS and rows <= 512:
         steps = max(steps, 32)
     elif rows <= 64:
-        steps = max(steps, 16)
-    return max(round_up(steps, RUN) if steps > 4 else steps, model.least_block)
+        steps = max(steps, 16 if rows <= 8 else 8)
+    if steps > 4:
+        steps = round_up(steps, RUN if steps > 8 else 8)
+    return max(steps, model.least_block)
 
 
 cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) noexcept nogil:
     """Set the sweep's sizes and buffers, and return the doubles needed. `base` may be NULL."""
     cdef const Model* model = task.model
-    cdef Py_ssize_t n = model.n_states, used = 0
+    cdef Py_ssize_t n = model.n_states, used = 0, room = lattice_room(n)
     cdef Py_ssize_t each = steps_for_each_lane(task)
     cdef Py_ssize_t row, staged, lattices, n_spans
     s.serial = serial
@@ -46,7 +48,7 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
 
     s.alphas = take(base, &used, (s.block + 1) * row)
     s.emissions = take(base, &used, s.block * row)
-    s.betas = take(base, &used, s.block * row)
+    s.gammas = take(base, &used, s.block * row)
     s.spare = take(base, &used, 2 * s.size)
     s.staging = take(base, &used, staged)
     s.observations = take(base, &used, each * model.n_columns * LANES)
@@ -59,10 +61,10 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     s.messages = take(base, &used, (s.block + 1) * row)
     s.carry = take(base, &used, row)
     lattices = 1 if task.best and not serial else 2
-    s.room = round_up(<Py_ssize_t>min(task.longest, <int64_t>LATTICE_ROOM), s.block) * row
+    s.room = round_up(<Py_ssize_t>min(task.longest, <int64_t>room), s.block) * row
     s.n_checkpoints = 0
-    if s.room > LATTICE_ROOM // lattices or task.longest > LATTICE_ROOM:
-        s.room = max(LATTICE_ROOM // lattices, s.block * row)
+    if s.room > room // lattices or task.longest > room:
+        s.room = max(room // lattices, s.block * row)
         n_spans = <Py_ssize_t>min(task.longest // (s.room // row // s.block * s.block), 1 << 30)
         s.n_checkpoints = min(n_spans + 1, max(CHECKPOINT_ROOM // row, LEAST_CHECKPOINTS))
     s.checkpoints = take(base, &used, s.n_checkpoints * row)

@@ -26,5 +26,6 @@ def updated(model: HMM, counts: Counts, pseudocount: float = 0.0) -> HMM:
     divisors = _transitions.by_entry(matrix, totals)
     after = np.divide(moves, divisors, out=before.copy(), where=divisors > 0)
 
-    emissions = model.emissions.updated(counts.emissions, pseudocount)
+    prior = {"pseudocount": pseudocount} if pseudocount else None
+    emissions = model.emissions.updated(counts.emissions, prior)
     return HMM._trusted(start, _transitions.with_entries(matrix, after), emissions, end)

@@ -1,6 +1,6 @@
-/* The little that the engine needs of native threads. No pool is kept, so fork is safe. */
-#ifndef CHMM_THREADS_H
-#define CHMM_THREADS_H
+/* The little that the engine needs of the operating system. No pool is kept, so fork is safe. */
+#ifndef CHMM_SYSTEM_H
+#define CHMM_SYSTEM_H
 
 typedef struct { void (*run)(void *); void *argument; } chmm_thread;
 
@@ -46,5 +46,16 @@ static void chmm_sleep(long microseconds) {
 #define chmm_add(counter, amount) __atomic_fetch_add(counter, amount, __ATOMIC_ACQ_REL)
 #define chmm_read(counter) __atomic_load_n(counter, __ATOMIC_ACQUIRE)
 #endif
+
+/* Faulting in a fresh workspace 4 KB at a time can take longer than using it. */
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+static void chmm_prefer_large_pages(void *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t skip = -(size_t)memory % 4096;
+    if (memory && size >= 4 << 20) madvise((char *)memory + skip, size - skip, MADV_HUGEPAGE);
+#endif
+}
 
 #endif
