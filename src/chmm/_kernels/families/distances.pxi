@@ -1,0 +1,147 @@
+# Squared distances from each row of a block to normal components, in their own metric.
+#
+# Each row is centred on the component before anything is multiplied, so nothing cancels
+# however far apart the components lie.
+
+cdef enum:
+    GROUP = 4  # vectors of rows that share each load of a parameter
+
+
+# [step][column][lane], and what to subtract from each column.
+cdef struct Rows:
+    const double* values
+    Py_ssize_t stride
+    Py_ssize_t steps
+    Py_ssize_t n_columns
+    const double* means
+
+
+cdef inline int tile_height() noexcept nogil:
+    return 4 if REGISTERS >= 32 else 2
+
+
+cdef inline int group_steps() noexcept nogil:
+    return 2 if GROUP * WIDTH > LANES else 1
+
+
+cdef inline Py_ssize_t in_group(int v, Py_ssize_t stride) noexcept nogil:
+    return v * WIDTH if v * WIDTH < LANES else stride + v * WIDTH - LANES
+
+
+cdef inline void diagonal_tile(
+    int count, Rows rows, const double* scales, const double* peaks, double* out, Py_ssize_t stride
+) noexcept nogil:
+    cdef vec totals[4][GROUP]
+    cdef vec x[GROUP]
+    cdef vec z
+    cdef Py_ssize_t t, lane, d, more, n = rows.n_columns
+    cdef const double* values
+    cdef int c, v
+    for t from 0 <= t < rows.steps by group_steps():
+        more = t + 1 < rows.steps  # an odd last step is done twice
+        for lane from 0 <= lane < LANES by GROUP * WIDTH:
+            values = rows.values + t * rows.stride + lane
+            for c in range(count):
+                for v in range(GROUP):
+                    totals[c][v] = splat(-peaks[c])
+            for d in range(n):
+                for v in range(GROUP):
+                    x[v] = load(values + d * LANES + in_group(v, more * rows.stride))
+                for c in range(count):
+                    for v in range(GROUP):
+                        z = mul(sub(x[v], splat(rows.means[c * n + d])), splat(scales[c * n + d]))
+                        totals[c][v] = fma(z, z, totals[c][v])
+            for c in range(count):
+                for v in range(GROUP):
+                    store(
+                        out + t * stride + c * LANES + lane + in_group(v, more * stride),
+                        sub(zeros(), totals[c][v]),
+                    )
+
+
+cdef void diagonal_logs(
+    Py_ssize_t count, Rows rows, const double* scales, const double* peaks, double* out,
+    Py_ssize_t stride,
+) noexcept nogil:
+    """out[step][c][lane] = peaks[c] - |scales[c] * (row - means[c])|², for `count` components."""
+    cdef Py_ssize_t done
+    while count > 0:
+        done = min(count, <Py_ssize_t>tile_height())
+        if done == 4:
+            diagonal_tile(4, rows, scales, peaks, out, stride)
+        elif done == 3:
+            diagonal_tile(3, rows, scales, peaks, out, stride)
+        elif done == 2:
+            diagonal_tile(2, rows, scales, peaks, out, stride)
+        else:
+            diagonal_tile(1, rows, scales, peaks, out, stride)
+        count -= done
+        rows.means += done * rows.n_columns
+        scales += done * rows.n_columns
+        peaks += done
+        out += done * LANES
+
+
+cdef inline void whitened_tile(
+    int height, Py_ssize_t top, Rows rows, const double* matrix, vec* totals
+) noexcept nogil:
+    """Add the squares of `height` entries of matrix @ (row - means), for one group of rows."""
+    cdef vec z[4][GROUP]
+    cdef vec x[GROUP]
+    cdef Py_ssize_t d, n = rows.n_columns
+    cdef int i, j, v
+    matrix += top * n
+    for j in range(height):
+        d = top + j
+        for v in range(GROUP):
+            x[v] = centred(rows, d, in_group(v, rows.stride))
+        for i in range(height):
+            for v in range(GROUP):
+                if j == 0:
+                    z[i][v] = mul(x[v], splat(matrix[i * n + d]))
+                elif i >= j:
+                    z[i][v] = fma(x[v], splat(matrix[i * n + d]), z[i][v])
+    for d in range(top):
+        for v in range(GROUP):
+            x[v] = centred(rows, d, in_group(v, rows.stride))
+        for i in range(height):
+            for v in range(GROUP):
+                z[i][v] = fma(x[v], splat(matrix[i * n + d]), z[i][v])
+    for i in range(height):
+        for v in range(GROUP):
+            totals[v] = fma(z[i][v], z[i][v], totals[v])
+
+
+cdef inline vec centred(Rows rows, Py_ssize_t column, Py_ssize_t at) noexcept nogil:
+    return sub(load(rows.values + at + column * LANES), splat(rows.means[column]))
+
+
+cdef void full_logs(
+    Rows rows, const double* matrix, double peak, double* out, Py_ssize_t stride
+) noexcept nogil:
+    """out[step][lane] = peak - |matrix @ (row - means)|², for a lower triangular matrix."""
+    cdef vec totals[GROUP]
+    cdef Py_ssize_t t, lane, top, more, odd = rows.n_columns % tile_height()
+    cdef Rows group = rows
+    cdef int v
+    for t from 0 <= t < rows.steps by group_steps():
+        more = t + 1 < rows.steps
+        group.stride = more * rows.stride
+        for lane from 0 <= lane < LANES by GROUP * WIDTH:
+            group.values = rows.values + t * rows.stride + lane
+            for v in range(GROUP):
+                totals[v] = zeros()
+            if odd == 1:
+                whitened_tile(1, 0, group, matrix, totals)
+            elif odd == 2:
+                whitened_tile(2, 0, group, matrix, totals)
+            elif odd == 3:
+                whitened_tile(3, 0, group, matrix, totals)
+            for top from odd <= top < rows.n_columns by tile_height():
+                whitened_tile(tile_height(), top, group, matrix, totals)
+            for v in range(GROUP):
+                # Overflows of opposite signs leave NaN.
+                store(
+                    out + t * stride + lane + in_group(v, more * stride),
+                    if_equal(totals[v], totals[v], sub(splat(peak), totals[v]), splat(-INFINITY)),
+                )

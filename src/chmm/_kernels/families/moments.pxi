@@ -1,0 +1,122 @@
+# Weighted first and second moments of a block's rows about one component's means.
+
+
+# [step][lane]
+cdef struct RowWeights:
+    const double* values
+    Py_ssize_t stride
+
+
+cdef inline double total_weight(RowWeights weights, Py_ssize_t steps) noexcept nogil:
+    cdef vec total = zeros(), of_step
+    cdef Py_ssize_t t, lane
+    for t in range(steps):
+        of_step = load(weights.values + t * weights.stride)
+        for lane from WIDTH <= lane < LANES by WIDTH:
+            of_step = add(of_step, load(weights.values + t * weights.stride + lane))
+        total = add(total, of_step)
+    return sum_of(total)
+
+
+cdef inline Rows columns_from(Rows rows, Py_ssize_t column) noexcept nogil:
+    rows.values += column * LANES
+    rows.means += column
+    return rows
+
+
+cdef inline void own_moments(
+    int size, bint full, Rows rows, RowWeights weights, double* first, double* second
+) noexcept nogil:
+    """For `size` columns: their sums, and their squares or the lower triangle of products."""
+    cdef vec sums[4]
+    cdef vec products[4][4]
+    cdef vec x[4]
+    cdef vec weight, weighted
+    cdef Py_ssize_t t, lane
+    cdef int i, j
+    for i in range(size):
+        sums[i] = zeros()
+        for j in range(size):
+            products[i][j] = zeros()
+    for t in range(rows.steps):
+        for lane from 0 <= lane < LANES by WIDTH:
+            weight = load(weights.values + t * weights.stride + lane)
+            for i in range(size):
+                x[i] = centred(rows, i, t * rows.stride + lane)
+                weighted = mul(weight, x[i])
+                sums[i] = add(sums[i], weighted)
+                for j in range(size):
+                    if j == i or (full and j < i):
+                        products[i][j] = fma(weighted, x[j], products[i][j])
+    for i in range(size):
+        first[i] += sum_of(sums[i])
+        for j in range(size):
+            if j == i or (full and j < i):
+                second[i * rows.n_columns * full + j] += sum_of(products[i][j])
+
+
+cdef inline void own_moments_of(
+    Py_ssize_t size, bint full, Rows rows, RowWeights weights, double* first, double* second
+) noexcept nogil:
+    if size == 4:
+        own_moments(4, full, rows, weights, first, second)
+    elif size == 3:
+        own_moments(3, full, rows, weights, first, second)
+    elif size == 2:
+        own_moments(2, full, rows, weights, first, second)
+    elif size == 1:
+        own_moments(1, full, rows, weights, first, second)
+
+
+cdef inline void cross_moments(
+    int height, int width, Rows left, Rows right, RowWeights weights, double* second
+) noexcept nogil:
+    cdef vec products[4][4]
+    cdef vec weighted[4]
+    cdef vec weight, x
+    cdef Py_ssize_t t, lane
+    cdef int i, j
+    for i in range(height):
+        for j in range(width):
+            products[i][j] = zeros()
+    for t in range(left.steps):
+        for lane from 0 <= lane < LANES by WIDTH:
+            weight = load(weights.values + t * weights.stride + lane)
+            for j in range(width):
+                weighted[j] = mul(weight, centred(right, j, t * left.stride + lane))
+            for i in range(height):
+                x = centred(left, i, t * left.stride + lane)
+                for j in range(width):
+                    products[i][j] = fma(x, weighted[j], products[i][j])
+    for i in range(height):
+        for j in range(width):
+            second[i * left.n_columns + j] += sum_of(products[i][j])
+
+
+cdef void diagonal_moments(
+    Rows rows, RowWeights weights, double* first, double* second
+) noexcept nogil:
+    cdef Py_ssize_t d
+    for d from 0 <= d < rows.n_columns by 4:
+        own_moments_of(
+            min(4, rows.n_columns - d), False, columns_from(rows, d), weights, first + d, second + d
+        )
+
+
+cdef void full_moments(Rows rows, RowWeights weights, double* first, double* second) noexcept nogil:
+    """Only the lower triangle of `second` is touched."""
+    cdef int size = 4 if REGISTERS >= 32 else 3
+    cdef Py_ssize_t top, d, n = rows.n_columns, odd = n % size
+    cdef Rows left
+    own_moments_of(odd, True, rows, weights, first, second)
+    for top from odd <= top < n by size:
+        left = columns_from(rows, top)
+        own_moments(size, True, left, weights, first + top, second + top * n + top)
+        if odd == 1:
+            cross_moments(size, 1, left, rows, weights, second + top * n)
+        elif odd == 2:
+            cross_moments(size, 2, left, rows, weights, second + top * n)
+        elif odd == 3:
+            cross_moments(size, 3, left, rows, weights, second + top * n)
+        for d from odd <= d < top by size:
+            cross_moments(size, size, left, columns_from(rows, d), weights, second + top * n + d)
