@@ -2,6 +2,8 @@
 
 from chmm._emissions.base import Emissions
 from chmm._emissions.categorical import Categorical
+from chmm._emissions.gaussian import Gaussian
+from chmm._emissions.mixture import GaussianMixture
 from chmm._errors import ConvergenceWarning, ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._results import Counts, Path, Sample, ViterbiTable
@@ -20,6 +22,8 @@ __all__ = [
     "Counts",
     "Emissions",
     "Fit",
+    "Gaussian",
+    "GaussianMixture",
     "ImpossibleSequenceError",
     "Path",
     "Sample",

@@ -50,6 +50,14 @@ cdef inline Wide wide_exp(vec x) noexcept nogil:
     return result
 
 
+cdef inline Wide split(vec x) noexcept nogil:
+    """A positive, normal x."""
+    cdef Wide result
+    result.mantissa = mantissa_of(x)
+    result.exponent = exponent_of(x)
+    return result
+
+
 cdef inline Wide widen(vec x) noexcept nogil:
     """Any finite x >= 0, subnormals too."""
     cdef Wide result
@@ -82,6 +90,11 @@ cdef inline vec wide_log(Wide x) noexcept nogil:
 cdef inline vec log_of(vec x) noexcept nogil:
     """log(x) for finite x >= 0."""
     return wide_log(widen(x))
+
+
+cdef inline vec log_of_normal(vec x) noexcept nogil:
+    """log(x) for finite x > 0, and quicker; a subnormal counts as about the least normal."""
+    return wide_log(split(x))
 
 
 cdef void derive_forms(Weights* weights, Py_ssize_t count) noexcept nogil:

@@ -19,8 +19,7 @@ cdef struct Gaps:
     double* factor  # a packed lower triangle: L, with 1 / D on its diagonal
 
 
-cdef inline Gaps gaps_in(double* room, Py_ssize_t n_columns) noexcept nogil:
-    cdef Gaps gaps
+cdef inline void place_gaps(Gaps* gaps, double* room, Py_ssize_t n_columns) noexcept nogil:
     cdef Py_ssize_t size = (n_columns + 1) * WIDTH
     gaps.n_columns = n_columns
     gaps.affected = <int32_t*>room
@@ -29,7 +28,6 @@ cdef inline Gaps gaps_in(double* room, Py_ssize_t n_columns) noexcept nogil:
     gaps.solution = room + 3 * size
     gaps.spare = room + 4 * size
     gaps.factor = room + 5 * size
-    return gaps
 
 
 cdef inline double* factor_row(const Gaps* gaps, Py_ssize_t i) noexcept nogil:
@@ -86,7 +84,7 @@ cdef vec factor_gaps(const Gaps* gaps, const double* precision) noexcept nogil:
     cdef Py_ssize_t i, j, row
     cdef double* entries
     cdef vec entry, pivot
-    cdef Wide determinant = Wide(splat(1), zeros())
+    cdef Wide determinant = split(splat(1))
     for i in range(gaps.size):
         entries = factor_row(gaps, i)
         for j in range(i + 1):
@@ -108,7 +106,8 @@ cdef vec factor_gaps(const Gaps* gaps, const double* precision) noexcept nogil:
         pivot = if_equal(entry, zeros(), splat(1), pivot)
         store(entries + j * WIDTH, div(splat(1), pivot))
         pivot = mul(pivot, determinant.mantissa)
-        determinant = Wide(mantissa_of(pivot), add(determinant.exponent, exponent_of(pivot)))
+        determinant.mantissa = mantissa_of(pivot)
+        determinant.exponent = add(determinant.exponent, exponent_of(pivot))
         for i in range(j + 1, gaps.size):
             entry = sub(load(factor_row(gaps, i) + j * WIDTH), dot(factor_row(gaps, i), entries, j))
             store(factor_row(gaps, i) + j * WIDTH, entry)

@@ -84,7 +84,8 @@ cdef void complete_rows(
     cdef const double* x
     cdef double* deviations
     cdef vec value, peak, seen, weight
-    cdef Gaps gaps = gaps_in(g.room, n)
+    cdef Gaps gaps
+    place_gaps(&gaps, g.room, n)
     for t in range(g.block.steps):
         for lane from 0 <= lane < LANES by WIDTH:
             x = g.block.x + t * g.block.x_stride + lane

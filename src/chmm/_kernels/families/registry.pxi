@@ -1,6 +1,8 @@
 # Every compiled family, by the name that its Python class asks for.
 
 include "families/categorical.pxi"
+include "families/gaussian.pxi"
+include "families/student.pxi"
 
 
 cdef inline bint offer(
@@ -16,4 +18,7 @@ cdef inline bint offer(
 cdef bint find_family(const char* name, Part* part) noexcept nogil:
     return (
         offer(name, part, b"categorical", fill_categorical, fold_categorical)
+        or offer(name, part, b"gaussian", fill_gaussian, fold_gaussian)
+        or offer(name, part, b"mixture", fill_mixture, fold_mixture)
+        or offer(name, part, b"student", fill_student, fold_student)
     )

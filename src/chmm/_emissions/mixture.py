@@ -1,0 +1,107 @@
+"""Mixtures of normal distributions."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+import numpy as np
+
+from chmm import _checks, _sampling
+from chmm._emissions.base import Prior
+from chmm._emissions.normal import estimation
+from chmm._emissions.normal.components import Components
+from chmm._emissions.normal.family import NormalFamily
+from chmm._emissions.normal.kinds import Kind, checked_kind
+from chmm._emissions.normal.moments import LEAST_WEIGHT, Moments
+from chmm._emissions.normal.prior import hyperparameter
+from chmm._typing import Array, Floats, Ints
+
+
+class GaussianMixture(NormalFamily):
+    """Each state emits from its own mixture of K normal distributions.
+
+    Args:
+        weights: Row j is state j's distribution over its components, shape (N, K).
+        means: Shape (N, K) or (N, K, D).
+        covariances: Variances shaped like the means, or matrices (N, K, D, D). With a `kind`,
+            what it shares may be given once: (N, K) for "spherical", (N, D, D) for "tied",
+            (N, D) for "tied-diagonal", (N,) for "tied-spherical".
+        kind: As for `Gaussian`, but the tied kinds share a covariance within each state.
+
+    A prior has the keys of `Gaussian`'s, for each component. Its "pseudocount", broadcast to
+    the weights, is added to the count of each component whose weight is not zero.
+    """
+
+    def __init__(
+        self, weights: Any, means: Any, covariances: Any, kind: Kind | None = None
+    ) -> None:
+        weights = _checks.distributions("weights", weights, 2)
+        self._components = Components.checked(means, covariances, kind, 2, "covariances")
+        if weights.shape != self._components.axes:
+            raise ValueError(
+                f"weights has shape {weights.shape}, but means of shape {self.means.shape} "
+                f"take {self._components.axes}"
+            )
+        self._set(weights)
+
+    def _set(self, weights: Floats) -> None:
+        self._weights = weights
+        with np.errstate(divide="ignore"):
+            self._parts = (self._components.part("mixture", np.log(weights)),)
+
+    def __repr__(self) -> str:
+        count = self._weights.shape[1]
+        return f"<GaussianMixture: {count} component{'s' * (count > 1)}, {self._components}>"
+
+    @property
+    def weights(self) -> Floats:
+        return self._weights
+
+    @property
+    def covariances(self) -> Floats:
+        """One for each component: matrices for "full" and "tied", else variances."""
+        return self._components.shown_covariances
+
+    @property
+    def n_parameters(self) -> int:
+        n_used = int(np.count_nonzero(self._weights))
+        return self._components.count_parameters(n_used) + n_used - self.n_states
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        return {"weights": self._weights, "means": self.means, "covariances": self.covariances}
+
+    @classmethod
+    def pooled(cls, x: Array, n_states: int, kind: Kind = "full", n_components: int = 2) -> Self:
+        """Every state's components lie along the data's main axis, for EM to pull apart."""
+        count = _checks.whole_number("n_components", n_components, 1)
+        alike = estimation.pooled(x, (n_states, count), checked_kind(kind))
+        places = (2 * np.arange(count) + 1 - count) * 1.5 / count
+        offsets = np.outer(places, estimation.principal_axis(x, alike))
+        means = alike.shown_means + offsets.reshape(count, *alike.columns)
+        return cls(np.full(alike.axes, 1 / count), means, alike.shown_covariances, kind)
+
+    def updated(
+        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
+    ) -> Self:
+        sums = Moments.of(statistics, self._components)
+        family = self._successor(sums._replace(counts=sums.masses), prior, frozen, "covariances")
+        weights = self._weights.copy()
+        if "weights" not in frozen:
+            counts = sums.totals[:, 0].reshape(weights.shape)
+            live = counts.sum(axis=1, keepdims=True) > LEAST_WEIGHT
+            if prior:
+                counts = counts + self._pseudocounts(prior)
+            np.divide(counts, counts.sum(axis=1, keepdims=True), out=weights, where=live)
+        family._set(_checks.frozen(weights))
+        return family
+
+    def log_prior(self, prior: Prior) -> float:
+        logs = np.log(np.where(self._weights > 0, self._weights, 1))
+        return super().log_prior(prior) + float((self._pseudocounts(prior) * logs).sum())
+
+    def _pseudocounts(self, prior: Prior) -> Floats:
+        return hyperparameter(prior, "pseudocount", self._weights.shape) * (self._weights > 0)
+
+    def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
+        within = _sampling.draw_from_rows(self._weights, states, rng)
+        return self._components.sample(states * self._weights.shape[1] + within, rng)

@@ -1,0 +1,1 @@
+"""What the Gaussian, Gaussian mixture and Student's t families share."""

@@ -1,0 +1,136 @@
+"""A stack of normal distributions, laid out for _kernels/families/normals.pxi."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from chmm import _checks
+from chmm._emissions.base import Part, Support
+from chmm._emissions.normal import kinds
+from chmm._typing import Floats, Ints
+
+LARGEST = float(np.finfo(np.float64).max)
+FINITE = Support(-LARGEST, LARGEST, False, "an observation must be finite, or NaN if missing")
+
+
+class Components:
+    """C normal distributions over D columns.
+
+    Attributes:
+        means: (C, D).
+        covariances: Variances (C, D), or matrices (C, D, D) if D > 1 and the kind has them.
+        axes: How users see the C components: (N,) or (N, K). Tying is along the last.
+        columns: How users see the columns: () or (D,).
+    """
+
+    def __init__(
+        self,
+        means: Floats,
+        covariances: Floats,
+        kind: kinds.Kind,
+        axes: tuple[int, ...],
+        columns: tuple[int, ...],
+    ) -> None:
+        count, n = math.prod(axes), math.prod(columns)
+        self.kind, self.axes, self.columns = kind, axes, columns
+        self.full = kinds.has_matrices(kind) and n > 1
+        self.means = _checks.frozen(means).reshape(count, n)
+        self.covariances = _checks.frozen(covariances).reshape((count,) + (n,) * (1 + self.full))
+
+    @classmethod
+    def checked(cls, means: Any, covariances: Any, kind: Any, n_axes: int, name: str) -> Self:
+        """From what a user gave; `name` is that of the covariances."""
+        means = _checks.real_array("means", means, n_axes, n_axes + 1)
+        axes, columns = means.shape[:n_axes], means.shape[n_axes:]
+        covariances, kind = kinds.checked_covariances(name, covariances, kind, axes, columns)
+        return cls(means, covariances, kind, axes, columns)
+
+    def replaced(self, means: Floats, covariances: Floats) -> Self:
+        return type(self)(means, covariances, self.kind, self.axes, self.columns)
+
+    def __str__(self) -> str:
+        n = self.means.shape[1]
+        return f"{n} column{'s' * (n > 1)}, {self.kind}"
+
+    @property
+    def shown_means(self) -> Floats:
+        return self.means.reshape(self.axes + self.columns)
+
+    @property
+    def shown_covariances(self) -> Floats:
+        depth = 1 + kinds.has_matrices(self.kind)
+        return self.covariances.reshape(self.axes + self.columns * depth)
+
+    def count_parameters(self, n_used: int) -> int:
+        """The free parameters, if only `n_used` of the components can occur."""
+        count, n = self.means.shape
+        each = n * (n + 1) // 2 if self.full else 1 if kinds.is_spherical(self.kind) else n
+        return n_used * n + each * (count // self.axes[-1] if kinds.is_tied(self.kind) else n_used)
+
+    @cached_property
+    def roots(self) -> Floats:
+        """Standard deviations, or Cholesky factors."""
+        root: Any = np.linalg.cholesky if self.full else np.sqrt
+        roots: Floats = root(self.covariances)
+        return roots
+
+    @cached_property
+    def whiteners(self) -> Floats:
+        """The inverses of the roots."""
+        if not self.full:
+            return 1 / self.roots
+        # Inverting an upper triangle exchanges no rows, so the columns' units cannot matter.
+        return np.linalg.inv(self.roots.swapaxes(1, 2)).astype(float, copy=False).swapaxes(1, 2)
+
+    def part(
+        self, kernel: str, log_weights: Floats | None = None, extras: Sequence[Floats] = ()
+    ) -> Part:
+        count, n = self.means.shape
+        size = count // self.axes[0]
+        marginals = -0.5 * math.log(2 * math.pi) - np.log(kinds.diagonals(self.roots))
+        log_weights = np.zeros(count) if log_weights is None else log_weights.ravel()
+        peaks = marginals.sum(axis=1) + log_weights
+        if self.full:
+            marginals = np.zeros((count, n + 1, n + 1))
+            marginals[:, :n, :n] = self.whiteners.swapaxes(1, 2) @ self.whiteners
+        header = np.zeros(n + 1)
+        header[0] = self.full
+        scales = self.whiteners * math.sqrt(0.5)
+        tables = (header, peaks, self.means, scales, marginals, log_weights, *extras)
+        work = n * (n + 3) if self.full else 3 * n
+        return Part(
+            kernel,
+            (FINITE,) * n,
+            n_statistics=count * (2 + 4 * n) + self.covariances.size,
+            cost=count * (work + (0 if kernel == "gaussian" else 30)),
+            parameters=np.concatenate(tables, axis=None),
+            size=size,
+            scratch_fixed=self.full * (n + 1) * (n + 10) * 4,
+            scratch_per_step=16 * (n + 1 + size),
+        )
+
+    def sample(
+        self, chosen: Ints, rng: "np.random.Generator", stretches: Floats | None = None
+    ) -> Floats:
+        """A draw from each chosen component, with its deviation multiplied by its stretch."""
+        values = _checks.new_result((len(chosen), self.means.shape[1]))
+        size = max(1 << 12, (1 << 17) // values.shape[1])
+        for first in range(0, len(chosen), size):
+            rows = slice(first, first + size)
+            block = rng.standard_normal(out=values[rows])
+            self._colour(block, chosen[rows])
+            if stretches is not None:
+                block *= stretches[rows, None]
+            block += self.means.take(chosen[rows], axis=0)
+        return values.reshape(len(chosen), *self.columns)
+
+    def _colour(self, noise: Floats, chosen: Ints) -> None:
+        if not self.full:
+            noise *= self.roots.take(chosen, axis=0)
+            return
+        order = np.argsort(chosen.astype(np.min_scalar_type(len(self.means))), kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(chosen[order])) + 1):
+            noise[rows] = noise.take(rows, axis=0) @ self.roots[chosen[rows[0]]].T

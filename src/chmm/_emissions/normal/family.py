@@ -1,0 +1,64 @@
+"""The part of the emission protocol that is the same for every family of normal components."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+from chmm._emissions.base import Emissions, Prior
+from chmm._emissions.normal import estimation, moments
+from chmm._emissions.normal.components import Components
+from chmm._emissions.normal.kinds import Kind
+from chmm._emissions.normal.prior import NormalPrior
+from chmm._typing import Floats
+
+
+class NormalFamily(Emissions):
+    _components: Components
+    _collapsed = False
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._components}>"
+
+    @property
+    def means(self) -> Floats:
+        return self._components.shown_means
+
+    @property
+    def kind(self) -> Kind:
+        """The constraint on the covariances, which training keeps."""
+        return self._components.kind
+
+    @property
+    def n_states(self) -> int:
+        return self._components.axes[0]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"kind": self.kind}
+
+    @property
+    def collapsed(self) -> bool:
+        return self._collapsed
+
+    def log_prior(self, prior: Prior) -> float:
+        return NormalPrior.of(prior, self._components).log_density(self._components)
+
+    def recentred(self, statistics: Floats, source: Self) -> Floats:
+        return moments.recentred(statistics, source._components, self._components)
+
+    def _successor(
+        self, sums: moments.Moments, prior: Prior | None, frozen: Collection[str], spread: str
+    ) -> Self:
+        """A family with new components, for the caller to finish. `spread` names its own."""
+        names = self.parameters
+        for name in frozen:
+            if name not in names:
+                raise ValueError(f"cannot freeze {name!r}; the parameters are {', '.join(names)}")
+        family = type(self).__new__(type(self))
+        family._components, family._collapsed = estimation.estimated(
+            self._components,
+            sums,
+            NormalPrior.of(prior, self._components) if prior else None,
+            "means" in frozen,
+            spread in frozen,
+        )
+        return family
