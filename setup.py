@@ -11,6 +11,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("src/chmm")
+HEADERS = sorted(PACKAGE.rglob("*.h"))
 TARGET = sysconfig.get_platform()
 MSVC = TARGET.startswith("win")
 
@@ -36,12 +37,12 @@ def extension(source: Path, flags: list[str], macros: list[tuple[str, str]]) -> 
     return Extension(
         ".".join(source.with_suffix("").parts[1:]),
         [source.as_posix()],
-        include_dirs=[np.get_include(), str(PACKAGE / "_kernels"), str(PACKAGE / "_engine")],
+        include_dirs=[np.get_include(), *sorted({str(header.parent) for header in HEADERS})],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), *macros],
         extra_compile_args=common + flags,
         extra_link_args=[] if MSVC else ["-pthread"],
         libraries=[] if MSVC else ["m"],
-        depends=[header.as_posix() for header in PACKAGE.rglob("*.h")],
+        depends=[header.as_posix() for header in HEADERS],
     )
 
 

@@ -1,5 +1,7 @@
 """Fast, exact hidden Markov models."""
 
+import os
+
 from chmm._emissions.base import Emissions
 from chmm._emissions.categorical import Categorical
 from chmm._emissions.gaussian import Gaussian
@@ -9,6 +11,7 @@ from chmm._model import HMM
 from chmm._results import Counts, Path, Sample, ViterbiTable
 from chmm._sequences import Sequences
 from chmm._simd import instruction_set
+from chmm._stream import Stream
 from chmm._training.baum_welch import baum_welch
 from chmm._training.result import Fit
 from chmm._training.supervised import fit_supervised
@@ -28,8 +31,15 @@ __all__ = [
     "Path",
     "Sample",
     "Sequences",
+    "Stream",
     "ViterbiTable",
     "baum_welch",
     "fit_supervised",
+    "get_include",
     "instruction_set",
 ]
+
+
+def get_include() -> str:
+    """The folder of `chmm.h`, for compiling against the C interface."""
+    return os.path.join(os.path.dirname(__file__), "include")

@@ -45,18 +45,18 @@ def answer(
     scores, statistics = run(model, operation, batch, threads, output, **options)
     if len(scores) and scores[scores.argmin()] == -np.inf:
         sequence = int(scores.argmin())
-        raise _impossibility(model, batch, sequence, options.get("labels"))
+        raise _impossibility(model, batch, sequence, options.get("labels"), options.get("entry"))
     return scores, statistics
 
 
 def _impossibility(
-    model: "HMM", batch: Batch, sequence: int, labels: Ints | None
+    model: "HMM", batch: Batch, sequence: int, labels: Ints | None, entry: Floats | None
 ) -> ImpossibleSequenceError:
     first, stop = batch.bounds[sequence : sequence + 2].tolist()
 
     def is_possible(n_steps: int) -> bool:
         prefix = Batch(batch.values, np.array((first, first + n_steps), dtype=np.int64), False)
-        scores, _ = run(model, Op.score, prefix, None, best=True, with_end=False, labels=labels)
+        scores, _ = run(model, Op.score, prefix, None, with_end=False, labels=labels, entry=entry)
         return bool(scores[0] > -np.inf)
 
     possible, impossible = 0, stop - first

@@ -7,8 +7,9 @@ import numpy as np
 from chmm import _checks, _inference, _sampling, _transitions
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
-from chmm._engine import Op, Prepared
+from chmm._engine import Op, Prepared, short_call
 from chmm._results import Counts, Path, Sample, ViterbiTable
+from chmm._stream import Stream
 from chmm._typing import Floats, Matrix, Seed
 
 
@@ -50,7 +51,9 @@ class HMM:
         self._emissions = emissions
         dense = isinstance(transitions, np.ndarray)
         links = transitions if dense else _transitions.csr_arrays(transitions)
-        self._prepared = Prepared(start, links, end, emissions._parts)
+        self._prepared = Prepared(
+            start, links, end, emissions._parts, getattr(emissions, "_reads_numbers", True)
+        )
 
     @classmethod
     def _trusted(
@@ -108,11 +111,15 @@ class HMM:
 
     def log_likelihood(self, x: Any, *, threads: int | None = None) -> Any:
         """log P(x). It is -inf for an impossible sequence."""
+        if (score := short_call(self._prepared, Op.score, x, threads)) is not None:
+            return score
         batch = self._read(x)
         return batch.per_sequence(_inference.run(self, Op.score, batch, threads)[0])
 
     def viterbi(self, x: Any, *, threads: int | None = None) -> Path[Any, Any]:
         """The most probable path of states, and its log joint probability."""
+        if found := short_call(self._prepared, Op.path, x, threads):
+            return tuple.__new__(Path, found)
         batch = self._read(x)
         states = _checks.new_result((len(batch.values),), np.int64)
         scores, _ = _inference.answer(self, Op.path, batch, threads, states)
@@ -120,6 +127,8 @@ class HMM:
 
     def posteriors(self, x: Any, *, threads: int | None = None) -> Any:
         """γ: the probability of each state at each step given all of x, shape (T, N)."""
+        if found := short_call(self._prepared, Op.posteriors, x, threads):
+            return found[0]
         batch = self._read(x)
         table = _inference.state_table(self, batch)
         _inference.answer(self, Op.posteriors, batch, threads, table)
@@ -130,6 +139,8 @@ class HMM:
 
         It never looks ahead, and leaves end probabilities out.
         """
+        if found := short_call(self._prepared, Op.filter, x, threads):
+            return found[0]
         batch = self._read(x)
         table = _inference.state_table(self, batch)
         _inference.answer(self, Op.filter, batch, threads, table, with_end=False)
@@ -160,6 +171,15 @@ class HMM:
     def expected_counts(self, x: Any, *, threads: int | None = None) -> Counts:
         """Expected starts, moves and visits, summed over all the sequences."""
         return _inference.expected_counts(self, self._read(x), threads)
+
+    def stream(self, lag: int = 0, *, viterbi: bool = False) -> Stream:
+        """A filter that takes observations as they arrive.
+
+        Args:
+            lag: Smooth each step with this many later ones, before it is returned.
+            viterbi: Also track the most probable path.
+        """
+        return Stream(self, lag, viterbi)
 
     def sample(self, n_steps: Any, seed: Seed = None) -> Sample[Any]:
         """Draw a sequence of `n_steps`, or one for each of a list of lengths.

@@ -4,8 +4,16 @@ import os
 
 from chmm._engine.arrays import reverse_rows, running_totals
 from chmm._engine.prepared import Prepared, multiply_adds, pack_table
-from chmm._engine.runner import BadObservationError, Op, forget_threads, run, serial_only
+from chmm._engine.runner import (
+    BadObservationError,
+    Op,
+    forget_threads,
+    run,
+    serial_only,
+    smooth_windows,
+)
 from chmm._engine.sampling import Distributions
+from chmm._engine.short import short_call
 
 __all__ = [
     "BadObservationError",
@@ -18,6 +26,8 @@ __all__ = [
     "run",
     "running_totals",
     "serial_only",
+    "short_call",
+    "smooth_windows",
 ]
 
 if hasattr(os, "register_at_fork"):

@@ -15,8 +15,7 @@ cdef Status sweep_pieces(Worker* worker, Piece** pieces, int count) noexcept nog
             steps * model.serial_cost < pieces[0].length * model.lanes_cost
         ):
             together = 1
-        # Where the fast form keeps failing, it is tried only now and then.
-        worker.task.wide = worker.job.task.wide or worker.failures % 16 >= 2
+        worker.task.wide = worker.job.task.wide or skips_fast_form(worker.failures)
         status = reserve(worker, together > 1)
         if status == OK:
             status = worker.job.kernel.sweep(&worker.task, pieces, together)
@@ -38,12 +37,6 @@ cdef Status advance(Worker* worker, Piece* pieces, int count) noexcept nogil:
     cdef Status status = sweep_pieces(worker, bundle, count)
     worker.task.operation = operation
     return status
-
-
-cdef inline Piece passage(
-    int64_t first, int64_t length, double* entry, double* exit
-) noexcept nogil:
-    return Piece(first, length, 0, False, False, False, 1, 0, entry, exit, NULL, NULL)
 
 
 cdef Status sweep_cut_pieces(Worker* worker, Piece** pieces, int count) noexcept nogil:
@@ -72,9 +65,9 @@ cdef Status sweep_sequences(Worker* worker, int64_t first, int64_t stop) noexcep
         sequence = sequence_at(job, position)
         length = length_of(job, sequence)
         if length == 0:
-            job.scores[sequence] = -INFINITY if job.with_end and job.task.model.has_end else 0
+            job.scores[sequence] = empty_score(job.task.model, job.with_end)
         elif length <= job.own:
-            pieces[count] = passage(job.bounds[sequence], length, NULL, NULL)
+            pieces[count] = passage(job.bounds[sequence], length, job.entry, job.exit)
             pieces[count].opens = True
             pieces[count].closes = job.with_end
             if job.weights != NULL:

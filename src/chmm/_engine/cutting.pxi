@@ -134,8 +134,8 @@ cdef Status cut_pieces(Job* job) noexcept nogil:
             piece.opens = first == job.bounds[sequence]
             piece.closes = job.with_end and left <= job.own + ahead
             piece.weight = 1 if job.weights == NULL else job.weights[sequence]
-            piece.entry = NULL if piece.opens else seam
-            piece.exit = seam + 2 * n if left > job.own else NULL
+            piece.entry = job.entry if piece.opens else seam
+            piece.exit = seam + 2 * n if left > job.own else job.exit
             piece.head = seam + 4 * n
             piece.tail = seam + 5 * n
             job.marks[k] = 0 if piece.opens else WARM
@@ -164,7 +164,7 @@ cdef void join_pieces(Job* job) noexcept nogil:
     """Sum each cut sequence's score, and shift its tables by the score before each piece."""
     cdef Py_ssize_t k = 0, n = job.task.model.n_states
     cdef int64_t sequence, cell
-    cdef double total, error, added
+    cdef double total, error
     cdef Piece* piece
     cdef double* table = <double*>job.task.output
     for sequence in range(job.n_sequences):
@@ -177,10 +177,7 @@ cdef void join_pieces(Job* job) noexcept nogil:
             if job.task.operation in (FORWARD_TABLE, PREDICTED_TABLE):
                 for cell in range(piece.first * n, (piece.first + piece.length) * n):
                     table[cell] += total + error
-            added = total + piece.score
-            if isfinite(added):
-                error += (total - (added - (added - total))) + (piece.score - (added - total))
-            total = added
-            if piece.exit == NULL:
+            add_exactly(&total, &error, piece.score)
+            if is_last(job, piece):
                 break
         job.scores[sequence] = total + error

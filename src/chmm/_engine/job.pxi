@@ -25,6 +25,8 @@ cdef struct Job:
     const int64_t* bounds
     const int64_t* pair_bounds
     const double* weights
+    double* entry  # for a lone sequence that continues a stream
+    double* exit
     double* scores
     int64_t total
     int64_t longest
@@ -81,6 +83,10 @@ cdef inline int64_t sequence_at(const Job* job, int64_t position) noexcept nogil
     return position if job.order == NULL else position // SEGMENT * SEGMENT + job.order[position]
 
 
+cdef inline bint is_last(const Job* job, const Piece* piece) noexcept nogil:
+    return piece + 1 == job.pieces + job.n_pieces or piece[1].opens
+
+
 cdef inline double bundle_cost(const Job* job) noexcept nogil:
     """Cycles for a step of LANES pieces, together or one after another."""
     cdef const Model* model = job.task.model
@@ -109,7 +115,3 @@ cdef Status reserve(Worker* worker, bint lanes) noexcept nogil:
         return NO_MEMORY
     worker.task.workspace = aligned(worker.memory)
     return OK
-
-
-cdef inline double* aligned(void* memory) noexcept nogil:
-    return <double*>(<char*>memory + -<uintptr_t>memory % 64)

@@ -21,6 +21,7 @@ cdef class Prepared:
     cdef object links  # and where it lies in the matrix, if that was given dense
     cdef Py_ssize_t n_emission_statistics
     cdef bint has_python_parts
+    cdef bint reads_numbers  # the kernels alone can take an array of numbers
 
     cdef void* keep(self, Py_ssize_t n_bytes) except NULL
 

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
 from libc.string cimport memcpy
 
-from chmm._kernels.constants cimport FAINT, LEAST_PREDICTED, MIXING
+from chmm._kernels.constants cimport FAINT, LEAST_EXACT, MIXING
 from chmm._kernels.types cimport *
 
 import numpy as np
@@ -106,14 +106,14 @@ cdef class Prepared:
     `transitions` is a matrix, or the (indptr, indices, data) of a CSR one with sorted columns.
     """
 
-    def __cinit__(self, cnp.ndarray start, transitions, end, parts):
+    def __cinit__(self, cnp.ndarray start, transitions, end, parts, bint reads_numbers=False):
         cdef Model* model = &self.model
         cdef Py_ssize_t n = len(start), padded = round_up(n, SLICE), state
         self.kernel = active_kernel()
         self.owned = [parts]
         model.n_states = n
         model.has_end = end is not None
-        model.faint = has_below(doubles(start), n, LEAST_PREDICTED)
+        model.faint = has_below(doubles(start), n, LEAST_EXACT)
 
         cdef double* padding = <double*>self.keep(padded * sizeof(double))
         model.padding = padding
@@ -132,6 +132,7 @@ cdef class Prepared:
         model.moves_at = 2 * padded
         model.emissions_at = model.moves_at + model.outgoing.starts[padded // SLICE] * SLICE
         set_emissions(self, parts)
+        self.reads_numbers = reads_numbers and not self.has_python_parts
 
     cdef void* keep(self, Py_ssize_t n_bytes) except NULL:
         """Zeroed memory on a cache line, which lives as long as this object."""

@@ -31,5 +31,10 @@ def run(
     labels: Ints | None = None,
     weights: Floats | None = None,
     pair_bounds: Ints | None = None,
+    entry: Floats | None = None,
+    exit: Floats | None = None,
     threads: int = 0,
 ) -> tuple[Floats, Floats]: ...
+def smooth_windows(
+    prepared: Prepared, values: Array, lag: int, entry: Floats | None, output: Floats
+) -> Floats: ...

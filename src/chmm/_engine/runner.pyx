@@ -3,11 +3,14 @@
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, fabs, floor, isfinite
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uintptr_t
+from libc.math cimport INFINITY, fabs, floor
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy, memset
 
+from chmm._engine.alone cimport (
+    add_exactly, aligned, empty_score, passage, skips_fast_form, task_for,
+)
 from chmm._engine.elements cimport element_of
 from chmm._engine.prepared cimport Caller, Prepared, reversed_model
 from chmm._engine.system cimport *
@@ -15,6 +18,8 @@ from chmm._kernels.constants cimport NEGLIGIBLE, SEAM_TOLERANCE
 from chmm._kernels.types cimport *
 
 from contextlib import contextmanager
+
+import numpy as np
 
 from chmm._engine.cores import default_threads
 
@@ -26,9 +31,9 @@ include "bundles.pxi"
 include "cutting.pxi"
 include "seams.pxi"
 include "units.pxi"
+include "windows.pxi"
 
 cdef enum:
-    GIL_WORTHY = 20_000  # cycles: getting the GIL back can cost more than shorter work
     MOST_STATES_IN_LANES = 4096
 
 cdef bint serial = False
@@ -111,6 +116,30 @@ cdef inline void* data_of(cnp.ndarray array) noexcept:
     return NULL if array is None else cnp.PyArray_DATA(array)
 
 
+cdef int describe(
+    Job* job, Prepared prepared, const Model* model, int operation, cnp.ndarray values,
+    cnp.ndarray output,
+) except -1:
+    memset(job, 0, sizeof(Job))
+    job.kernel = prepared.kernel
+    job.task = task_for(model, <Operation>operation, 0)
+    job.task.input = Input(<char*>data_of(values), element_of(values), NULL)
+    job.task.output = data_of(output)
+    job.own = INT64_MAX
+    job.with_lanes = not serial and operation != PAIRS and model.n_states <= MOST_STATES_IN_LANES
+    return 0
+
+
+cdef int raise_for(Status status, list errors) except -1:
+    if errors:
+        raise errors.pop(0)
+    if status == BAD_OBSERVATION:
+        raise BadObservationError
+    if status == NO_MEMORY:
+        raise MemoryError("no memory is left for the sweep's workspace")
+    return 0
+
+
 def run(
     Prepared prepared not None,
     int operation,
@@ -123,13 +152,16 @@ def run(
     cnp.ndarray labels=None,
     cnp.ndarray weights=None,
     cnp.ndarray pair_bounds=None,
+    cnp.ndarray entry=None,
+    cnp.ndarray exit=None,
     int threads=0,
 ):
     """Return each sequence's score, and the summed statistics if the operation counts.
 
     The arrays are contiguous and of the right sizes: `bounds`, `labels` and `pair_bounds`
     int64, and `weights` float64. The backward table takes the values, and gives its rows,
-    in reverse order. With `threads` 0 the count is automatic.
+    in reverse order. One sequence may go on from an `entry` vector and fill an `exit`,
+    each of 2N doubles. With `threads` 0 the count is automatic.
     """
     cdef Job job
     cdef Model model = prepared.model
@@ -138,23 +170,18 @@ def run(
     cdef cnp.npy_intp size = cnp.PyArray_SIZE(bounds) - 1
     cdef cnp.ndarray scores = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
     cdef cnp.ndarray statistics = None
-    memset(&job, 0, sizeof(Job))
+    describe(&job, prepared, &model, operation, values, output)
     job.n_sequences = size
     if operation == COUNTS:
         size = model.n_statistics
         statistics = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
     if operation == PREDICTED_TABLE:
         model = reversed_model(&model)
-    job.kernel = prepared.kernel
-    job.task.model = &model
-    job.task.operation = <Operation>operation
-    job.task.best = best or operation in (PATH, EMISSION_TABLE)
-    job.task.wide = operation in (FORWARD_TABLE, PREDICTED_TABLE)
-    job.task.input = Input(<char*>data_of(values), element_of(values), <int64_t*>data_of(labels))
-    job.task.own = job.own = INT64_MAX
-    job.task.output = data_of(output)
+    job.task.best |= best
+    job.task.input.labels = <int64_t*>data_of(labels)
     job.with_end = with_end
-    job.with_lanes = not serial and operation != PAIRS and model.n_states <= MOST_STATES_IN_LANES
+    job.entry = <double*>data_of(entry)
+    job.exit = <double*>data_of(exit)
     job.bounds = <int64_t*>data_of(bounds)
     job.pair_bounds = <int64_t*>data_of(pair_bounds)
     job.weights = <double*>data_of(weights)
@@ -172,10 +199,5 @@ def run(
             chmm_add(&busy_threads, 1)
             status = do_job(&job, <PyObject*>errors, totals)
             chmm_add(&busy_threads, -1)
-    if errors:
-        raise errors.pop(0)
-    if status == BAD_OBSERVATION:
-        raise BadObservationError
-    if status == NO_MEMORY:
-        raise MemoryError("no memory is left for the sweep's workspace")
+    raise_for(status, errors)
     return scores, statistics

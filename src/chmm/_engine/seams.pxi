@@ -58,7 +58,7 @@ cdef Py_ssize_t queue_wrong_entries(Job* job, bint eager, Piece** queue) noexcep
             job.marks[k] |= ENTRY_AGREES
         follows_failure = failed
     for k in range(count):
-        if queue[k].exit != NULL:
+        if not is_last(job, queue[k]):
             job.marks[queue[k] - job.pieces + 1] &= ~ENTRY_AGREES
     return count
 
@@ -71,7 +71,7 @@ cdef Py_ssize_t queue_wrong_tails(Job* job, bint eager, Piece** queue) noexcept 
     for k in range(job.n_pieces - 2, -1, -1):
         piece = job.pieces + k
         failed = not (
-            piece.exit == NULL
+            is_last(job, piece)
             or job.marks[k] & TAIL_AGREES
             or posteriors_agree(job, piece.tail, piece[1].head)
         )

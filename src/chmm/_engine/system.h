@@ -9,10 +9,10 @@ typedef struct { void (*run)(void *); void *argument; } chmm_thread;
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
-static int chmm_start(chmm_thread *thread) {
+static inline int chmm_start(chmm_thread *thread) {
     return _beginthread(thread->run, 0, thread->argument) != (uintptr_t)-1;
 }
-static void chmm_sleep(long microseconds) { Sleep((DWORD)(microseconds / 1000)); }
+static inline void chmm_sleep(long microseconds) { Sleep((DWORD)(microseconds / 1000)); }
 #define chmm_yield() SwitchToThread()
 #define chmm_add(counter, amount) InterlockedExchangeAdd(counter, amount)
 #define chmm_read(counter) InterlockedCompareExchange(counter, 0, 0)
@@ -26,7 +26,7 @@ static void *chmm_enter(void *thread) {
     ((chmm_thread *)thread)->run(((chmm_thread *)thread)->argument);
     return NULL;
 }
-static int chmm_start(chmm_thread *thread) {
+static inline int chmm_start(chmm_thread *thread) {
     pthread_t id;
     pthread_attr_t attributes;
     int started;
@@ -38,7 +38,7 @@ static int chmm_start(chmm_thread *thread) {
     pthread_attr_destroy(&attributes);
     return started;
 }
-static void chmm_sleep(long microseconds) {
+static inline void chmm_sleep(long microseconds) {
     struct timespec pause = {0, microseconds * 1000};
     nanosleep(&pause, NULL);
 }
@@ -51,7 +51,7 @@ static void chmm_sleep(long microseconds) {
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
-static void chmm_prefer_large_pages(void *memory, size_t size) {
+static inline void chmm_prefer_large_pages(void *memory, size_t size) {
 #ifdef MADV_HUGEPAGE
     size_t skip = -(size_t)memory % 4096;
     if (memory && size >= 4 << 20) madvise((char *)memory + skip, size - skip, MADV_HUGEPAGE);

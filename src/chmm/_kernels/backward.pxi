@@ -10,7 +10,6 @@ cdef void last_posteriors(
 ) noexcept nogil:
     """γ at the last step of pieces `first` to `stop`, and zero in the other lanes."""
     cdef double totals[LANES]
-    cdef double logs[LANES]
     cdef double factors[LANES]
     cdef double* shares = s.spare + s.size
     cdef Py_ssize_t k, state, width = s.width
@@ -19,7 +18,7 @@ cdef void last_posteriors(
     cdef vec factor
     fill(gamma, s.size, 0)
     for with_end in range(s.model.has_end + 1):
-        final_shares(s, alpha, with_end, shares, totals, logs)
+        final_shares(s, alpha, with_end, shares, totals, NULL)
         fill(factors, LANES, 0)
         for lane in range(first, stop):
             if ends_here(s, lane, length) == with_end:

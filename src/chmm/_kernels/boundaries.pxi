@@ -30,7 +30,7 @@ cdef void load_entries(Sweep* s, double* row) noexcept nogil:
                 row[s.size + at] = entry[n + state]
             elif s.form == FAST:
                 row[at] = narrow(entry[state], entry[n + state])
-                s.lossy |= row[at] < LEAST_PREDICTED and entry[n + state] > -INFINITY
+                s.lossy |= row[at] < LEAST_EXACT and entry[n + state] > -INFINITY
 
 
 cdef void final_shares(
@@ -75,7 +75,8 @@ cdef void final_shares(
             store(shares + k, value)
         total = total_of(s, shares, lane)
         store(totals + lane, total)
-        store(logs + lane, fma(shift, splat(LN2), log_of(total)))
+        if logs != NULL:
+            store(logs + lane, fma(shift, splat(LN2), log_of(total)))
 
 
 cdef Status write_exits(
@@ -91,7 +92,7 @@ cdef Status write_exits(
         wide_predict(s, alpha, row)
     else:
         take_steps(s, &s.model.incoming, &step)
-    if s.form == FAST and not s.model.mixing and not guard(s, row, NULL, 1, stop):
+    if s.form == FAST and not is_whole(s, row, stop):
         return OUT_OF_RANGE
     for lane from 0 <= lane < width by WIDTH:
         if s.form == BEST:
@@ -136,7 +137,7 @@ cdef Status close_pieces(
         for lane in range(first, stop):
             if ends_here(s, lane, step) != with_end:
                 continue
-            if s.form == FAST and not totals[lane] >= LEAST_TOTAL:
+            if s.form == FAST and not totals[lane] >= max(s.floors[lane], LEAST_TOTAL):
                 return OUT_OF_RANGE
             if step <= s.task.own:
                 s.pieces[lane].score = scores[lane]

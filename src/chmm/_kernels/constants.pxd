@@ -9,10 +9,11 @@ cdef extern from *:
 
     const double MIXING "0x1p-100"  # transitions this large keep every state alive
     const double LEAST_TOTAL "0x1p-400"  # of a state vector, between two rescalings
-    const double LEAST_PREDICTED "0x1p-300"  # of each state, before its emission
-    const double FAINT "0x1p-350"  # factors this large cannot underflow a predicted state
+    const double LEAST_EXACT "0x1p-300"  # a state this large cannot underflow in one step,
+    const double FAINT "0x1p-350"  # if no factor is between zero and this
     const double SPECK "0x1p-600"  # the fast form may drop anything smaller
+    const double FIRST_FLOOR "0x1p-500"  # 2^60 times the loss of 2^40 specks
 
     const double SEAM_TOLERANCE "0x1p-44"
-    const double NEGLIGIBLE "0x1p-100"  # posteriors this small need not agree at a seam
+    const double NEGLIGIBLE "0x1p-70"  # posteriors this small need not agree at a seam
     const double VITERBI_DEPTH "0x1p+12"  # see traceback.pxi

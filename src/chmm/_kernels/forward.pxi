@@ -22,24 +22,23 @@ cdef inline bint plain_run(
 ) noexcept nogil:
     """Take `count` steps in the FAST or BEST form. Return whether the guard held."""
     cdef Py_ssize_t k
-    cdef bint safe = True, guarded = s.form == FAST and not s.model.mixing
+    cdef bint safe = True, watched = s.form == FAST and not s.model.mixing
     cdef double* previous = alphas - s.stride
+    cdef double* predicted = s.gammas if watched and s.lossy else NULL
+    cdef Steps steps = Steps(count, s.stride, previous, emissions, predicted, alphas, NULL)
     if step == 0:
         load_entries(s, previous)
         for k from 0 <= k < s.size by WIDTH:
             store(alphas + k, times(s.form == BEST, load(previous + k), load(emissions + k)))
-        previous = alphas
-        emissions += s.stride
-        count -= 1
+        next_step(&steps)
+        steps.count -= 1
     else:
         safe = rescale(s, previous, emissions, live)
-    cdef double* predicted = s.gammas if guarded else NULL
-    cdef Steps steps = Steps(
-        count, s.stride, previous, emissions, predicted, previous + s.stride, NULL
-    )
     take_steps(s, &s.model.incoming, &steps)
-    if guarded:
-        safe &= guard(s, s.gammas, emissions, count, live)
+    if watched:
+        if predicted != NULL:
+            predicted = predicted + (count - 1) * s.stride if steps.count else NULL
+        watch_run(s, alphas, predicted, emissions, count, live)
     return safe
 
 
@@ -71,7 +70,7 @@ cdef Status forward_block(
     cdef bint repeated = begin < s.frontier, safe = True
     # These results need the running score at every step.
     cdef bint stepwise = operation in (STEP_SCORES, FORWARD_TABLE, PREDICTED_TABLE)
-    cdef Py_ssize_t count, at, t = 0, run = 1 if stepwise else RUN if s.model.mixing else RUN // 2
+    cdef Py_ssize_t count, at, t = 0, run = 1 if stepwise else RUN
     cdef int64_t step, event, own = s.task.own
     cdef int first, live = live_after(s, begin)
     # Short sequences are likely to be followed by the next bundle's.

@@ -1,49 +1,73 @@
-# The guard that vouches for the fast form.
+# The guard that vouches for the fast form. docs/mathematics.md has the argument.
 #
-# Underflow takes at most a speck from any state. That is harmless if every predicted state is
-# far above a speck, or is a zero that no underflow can have caused. With large transitions
-# this follows from the row's total alone. See docs/mathematics.md.
+# Underflow takes at most a speck from any state. Each lane has a floor, far above all that it
+# can have lost, which grows as rescaling magnifies the loss. The total must stay above it.
+# Whenever every predicted state is above it too, the loss is harmless for good, and the floor
+# drops back. With large transitions that is so at every step, and needs no check.
 
 
-cdef inline bint below(vec values, double floor, Py_ssize_t lane, int live) noexcept nogil:
-    """Whether any of the first `live` lanes is under the floor. The others hold padding."""
-    cdef double each[WIDTH]
+cdef inline bint below(vec values, vec floors, Py_ssize_t lane, int live) noexcept nogil:
+    """Whether any of the first `live` lanes is under its floor. The others hold padding."""
+    cdef double under[WIDTH]
     cdef Py_ssize_t i
-    if not any_less(values, splat(floor)):
+    if not any_less(values, floors):
         return False
-    store(each, values)
+    store(under, if_less(values, floors, splat(1), zeros()))
     for i in range(min(<Py_ssize_t>WIDTH, live - lane)):
-        if each[i] < floor:
+        if under[i]:
             return True
     return False
 
 
-cdef bint guard(
-    const Sweep* s, const double* predicted, double* emissions, Py_ssize_t steps, int live
-) noexcept nogil:
-    """Check predicted rows, and clear the emissions of states that cannot be reached.
+cdef inline vec least_total(const Sweep* s, Py_ssize_t lane) noexcept nogil:
+    return larger(load(s.floors + lane), splat(LEAST_TOTAL))
 
-    β is unbounded for such a state, and must not spread to the others.
+
+cdef inline vec least_state(const Sweep* s, const double* row, Py_ssize_t lane) noexcept nogil:
+    cdef Py_ssize_t k, width = s.width
+    cdef vec value, least = splat(1)
+    for k from lane <= k < s.size by width:
+        value = load(row + k)
+        least = smaller(least, add(value, load(s.model.padding + k)) if s.serial else value)
+    return splat(-largest_of(sub(zeros(), least))) if s.serial else least
+
+
+cdef bint is_whole(const Sweep* s, const double* predicted, int live) noexcept nogil:
+    """Whether every state of a predicted row is right, not just their total."""
+    cdef Py_ssize_t lane
+    for lane from 0 <= lane < (s.width if s.lossy and not s.model.mixing else 0) by WIDTH:
+        if below(least_state(s, predicted, lane), load(s.floors + lane), lane, live):
+            return False
+    return True
+
+
+cdef void watch_run(
+    Sweep* s, const double* alphas, const double* predicted, double* emissions, Py_ssize_t steps,
+    int live,
+) noexcept nogil:
+    """After a run of a model with small transitions. `predicted` is its last such row, if any.
+
+    β is unbounded for a state that cannot be reached, so such states lose their emissions.
     """
     cdef Py_ssize_t lane, t, k, width = s.width
-    cdef vec value, lowest
-    cdef bint safe = True
+    cdef vec value, least, floor
+    cdef bint smoothing = s.task.operation >= POSTERIORS
     for lane from 0 <= lane < width by WIDTH:
-        lowest = splat(1)
-        for t from 0 <= t < steps * s.stride by s.stride:
-            for k from lane <= k < s.size by width:
-                value = load(predicted + t + k)
-                if not s.lossy:
-                    lowest = smaller(lowest, if_equal(value, zeros(), splat(1), value))
-                elif s.serial:
-                    lowest = smaller(lowest, add(value, load(s.model.padding + k)))
-                else:
-                    lowest = smaller(lowest, value)
-                if emissions != NULL:
-                    value = if_equal(value, zeros(), zeros(), load(emissions + t + k))
-                    store(emissions + t + k, value)
-        safe &= not below(lowest, LEAST_PREDICTED, lane, WIDTH if s.serial else live)
-    return safe
+        least = splat(1)
+        for t from 0 <= t < (steps * s.stride if smoothing or not s.lossy else 0) by s.stride:
+            for k from t + lane <= k < t + s.size by width:
+                value = load(alphas + k)
+                least = smaller(least, if_equal(value, zeros(), splat(1), value))
+                if smoothing:
+                    store(emissions + k, if_equal(value, zeros(), zeros(), load(emissions + k)))
+        s.lossy |= below(least, splat(LEAST_EXACT), lane, WIDTH if s.serial else live)
+    for lane from 0 <= lane < width by WIDTH:
+        floor = splat(FIRST_FLOOR)
+        if s.lossy:
+            value = load(s.floors + lane)
+            least = zeros() if predicted == NULL else least_state(s, predicted, lane)
+            floor = if_less(least, value, value, floor)
+        store(s.floors + lane, floor)
 
 
 cdef inline bint rescale(Sweep* s, const double* alpha, double* emissions, int live) noexcept nogil:
@@ -52,17 +76,20 @@ cdef inline bint rescale(Sweep* s, const double* alpha, double* emissions, int l
     The backward sweep then meets the same factor without being told of it.
     """
     cdef Py_ssize_t lane
-    cdef vec total, shift
+    cdef vec total, shift, factor
     cdef bint safe = True
     for lane from 0 <= lane < s.width by WIDTH:
         if s.form == BEST:
             shift = top_of(s, alpha, lane)
             add_offset(&s.score, lane, shift)
             shift_lanes(s, emissions, emissions, lane, sub(zeros(), shift))
-        else:
-            total = total_of(s, alpha, lane)
-            safe &= not below(total, LEAST_TOTAL, lane, live)
-            shift = exponent_of(larger(total, splat(LEAST_TOTAL)))
-            add_exponent(&s.score, lane, shift)
-            scale_lanes(s, emissions, emissions, lane, pow2(sub(zeros(), shift)))
+            continue
+        total = total_of(s, alpha, lane)
+        safe &= not below(total, least_total(s, lane), lane, live)
+        shift = exponent_of(larger(total, splat(LEAST_TOTAL)))
+        factor = pow2(sub(zeros(), shift))
+        add_exponent(&s.score, lane, shift)
+        scale_lanes(s, emissions, emissions, lane, factor)
+        if s.lossy and not s.model.mixing:
+            store(s.floors + lane, mul(load(s.floors + lane), factor))
     return safe

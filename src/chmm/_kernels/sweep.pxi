@@ -93,6 +93,7 @@ cdef Status sweep_in_form(
     s.alphas += s.stride
     s.has_offsets = s.model.likelihoods == NULL
     s.lossy = s.model.faint or s.model.faint_emissions
+    fill(s.floors, LANES, FIRST_FLOOR)
     s.frontier = 0
     fill(<double*>&s.score, 3 * LANES, 0)
     if task.operation == STEP_SCORES:

@@ -51,7 +51,8 @@ cdef struct Sweep:
     double* offsets  # [step][lane]: what was subtracted from the log-densities
     bint has_offsets
 
-    bint lossy  # a zero might be an underflow
+    bint lossy  # something may have underflowed
+    double floors[LANES]  # see guard.pxi
     int64_t frontier  # steps before this are being repeated from a checkpoint
     Score score
     Score previous  # for step scores

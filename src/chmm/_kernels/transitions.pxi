@@ -105,6 +105,8 @@ cdef inline void dense_tile(
     cdef Py_ssize_t i
     add_term(best, serial, rows, vectors, n, weights, source, held, 0, True, totals)
     for i in range(1, n):
+        if not serial and rows >= 4 and n > 256:
+            prefetch(weights + (i + 256) * SLICE)
         add_term(best, serial, rows, vectors, n, weights, source, held, i, False, totals)
     finish(best, steps, k, rows, vectors, totals)
     for i in range(rows * vectors if held != NULL else 0):

@@ -6,6 +6,7 @@ cdef enum:
     LANES = 16  # pieces that are stepped together
     SLICE = 8  # states that share a list of links
     RUN = 16  # steps between two rescalings, at most
+    GIL_WORTHY = 20_000  # cycles: getting the GIL back can cost more than shorter work
     SMALL_TABLE = 32  # a table with at most this many keys is also stored by state
 
 cdef enum Status:
