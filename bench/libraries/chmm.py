@@ -13,12 +13,19 @@ from ..cases import Data, Model, Operation
 from . import Call, Library
 
 
-def prepare(model: Model, data: Data, operation: Operation, threads: int | None = None) -> Call:
+def _parameter_names(model: Model) -> list[str]:
+    return [field.name for field in dataclasses.fields(model.emissions)]
+
+
+def build(model: Model) -> chmm.HMM:
     # The plain families carry chmm's names, for themselves and for their parameters.
-    names = [field.name for field in dataclasses.fields(model.emissions)]
     family = getattr(chmm, type(model.emissions).__name__)
-    emissions = family(*(getattr(model.emissions, name) for name in names))
-    hmm = chmm.HMM(model.start, model.transitions, emissions)
+    emissions = family(*(getattr(model.emissions, name) for name in _parameter_names(model)))
+    return chmm.HMM(model.start, model.transitions, emissions)
+
+
+def prepare(model: Model, data: Data, operation: Operation, threads: int | None = None) -> Call:
+    hmm, names = build(model), _parameter_names(model)
     is_batch = len(data.lengths) > 1
 
     def observations() -> Any:

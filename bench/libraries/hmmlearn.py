@@ -22,7 +22,7 @@ class _GMMHMM(hmm.GMMHMM):  # type: ignore[misc, unused-ignore]
         """Skip the k-means that `fit` runs, and discards, even when every parameter is given."""
 
 
-def _estimator(model: Model, implementation: str) -> Any:
+def estimator_for(model: Model, implementation: str) -> Any:
     common = {
         "n_components": len(model.start),
         "implementation": implementation,
@@ -69,7 +69,7 @@ def _parameters(model: Model, fitted: Any) -> tuple[Any, ...]:
 def prepare(implementation: str, model: Model, data: Data, operation: Operation) -> Call | None:
     if operation == Operation.VITERBI and implementation == "scaling":
         return None  # the same code as in log space
-    estimator = _estimator(model, implementation)
+    estimator = estimator_for(model, implementation)
     inputs = data.values.reshape(data.n_steps, -1), data.lengths
 
     def iterate() -> Any:

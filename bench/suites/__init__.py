@@ -7,4 +7,5 @@ NAMES = (
     "mixtures",
     "random",
     "scaling",
+    "embedding",
 )
