@@ -219,4 +219,5 @@ cdef void set_emissions(Prepared prepared, parts) except *:
         model.faint_emissions = has_below(part.parameters, len(likelihoods), FAINT)
     cost += 4 * model.n_columns
     model.lanes_cost += cost
-    model.serial_cost += cost / LANES
+    # A lone piece's computed emissions come in short blocks, and have to be transposed.
+    model.serial_cost += cost / (10 if likelihoods is None else LANES)
