@@ -14,31 +14,77 @@ cdef inline vec zeros() noexcept nogil:
     return splat(0)
 
 
-cdef inline vec exp_near_zero(vec r) noexcept nogil:
+cdef inline void horner(int count, vec* totals, const vec* r, double coefficient) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        totals[i] = fma(totals[i], r[i], splat(coefficient))
+
+
+cdef inline void exps_near_zero(int count, const vec* r, vec* totals) noexcept nogil:
     """A Chebyshev fit with an error of 2e-17 for |r| up to ln(2) / 2."""
-    cdef vec total = splat(2.5105215165649368e-08)
-    total = fma(total, r, splat(2.7620086491464514e-07))
-    total = fma(total, r, splat(2.75572554044176e-06))
-    total = fma(total, r, splat(2.4801521299750923e-05))
-    total = fma(total, r, splat(0.00019841269874817515))
-    total = fma(total, r, splat(0.001388888891721154))
-    total = fma(total, r, splat(0.008333333333326136))
-    total = fma(total, r, splat(0.04166666666662413))
-    total = fma(total, r, splat(0.1666666666666667))
-    total = fma(total, r, splat(0.5000000000000001))
-    return fma(fma(total, r, splat(1)), r, splat(1))
+    cdef int i
+    for i in range(count):
+        totals[i] = splat(2.5105215165649368e-08)
+    horner(count, totals, r, 2.7620086491464514e-07)
+    horner(count, totals, r, 2.75572554044176e-06)
+    horner(count, totals, r, 2.4801521299750923e-05)
+    horner(count, totals, r, 0.00019841269874817515)
+    horner(count, totals, r, 0.001388888891721154)
+    horner(count, totals, r, 0.008333333333326136)
+    horner(count, totals, r, 0.04166666666662413)
+    horner(count, totals, r, 0.1666666666666667)
+    horner(count, totals, r, 0.5000000000000001)
+    horner(count, totals, r, 1)
+    horner(count, totals, r, 1)
+
+
+cdef inline vec exp_near_zero(vec r) noexcept nogil:
+    cdef vec total
+    exps_near_zero(1, &r, &total)
+    return total
 
 
 cdef inline vec past_power(vec x, vec exponent) noexcept nogil:
     return fma(exponent, splat(-LN2_LOW), fma(exponent, splat(-LN2_HIGH), x))
 
 
+cdef inline void exps_of(int count, vec* x) noexcept nogil:
+    """exp of up to 8 vectors, in place. One alone leaves the processor waiting on its chain.
+
+    For x up to 709. Below 2^-700 it gives zero, to keep clear of subnormals.
+    """
+    cdef vec rests[8]
+    cdef vec totals[8]
+    cdef vec bounded, exponent
+    cdef int i
+    for i in range(count):
+        bounded = larger(x[i], splat(-490))
+        exponent = nearest(mul(bounded, splat(1 / LN2)))
+        rests[i] = past_power(bounded, exponent)
+        x[i] = if_less(x[i], splat(-485), zeros(), pow2(exponent))
+    exps_near_zero(count, rests, totals)
+    for i in range(count):
+        x[i] = mul(x[i], totals[i])
+
+
 cdef inline vec exp_of(vec x) noexcept nogil:
-    """exp(x) for x up to 709. Below 2^-700 it gives zero, to keep clear of subnormals."""
-    cdef vec bounded = larger(x, splat(-490))
-    cdef vec exponent = nearest(mul(bounded, splat(1 / LN2)))
-    cdef vec value = mul(exp_near_zero(past_power(bounded, exponent)), pow2(exponent))
-    return if_less(x, splat(-485), zeros(), value)
+    exps_of(1, &x)
+    return x
+
+
+cdef void exponentiate(double* values, Py_ssize_t count) noexcept nogil:
+    """exp of consecutive values, in place. `count` is a multiple of LANES."""
+    cdef vec x[8]
+    cdef int i, together = 8 if REGISTERS >= 32 else 4
+    cdef Py_ssize_t k, whole = count - <size_t>count % (together * WIDTH)
+    for k from 0 <= k < whole by together * WIDTH:
+        for i in range(together):
+            x[i] = load(values + k + i * WIDTH)
+        exps_of(together, x)
+        for i in range(together):
+            store(values + k + i * WIDTH, x[i])
+    for k from whole <= k < count by WIDTH:
+        store(values + k, exp_of(load(values + k)))
 
 
 cdef inline Wide wide_exp(vec x) noexcept nogil:

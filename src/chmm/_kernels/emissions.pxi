@@ -41,30 +41,42 @@ cdef inline bint from_logs(
     Form form, const Block* block, Py_ssize_t plane, double* offsets
 ) noexcept nogil:
     """Take each step's largest log-density out. Return whether any likelihood is faint."""
-    cdef Py_ssize_t t, lane, k, size = block.n_states * LANES
-    cdef double* cells
-    cdef vec top, x, lowest = zeros()
+    cdef Py_ssize_t t, k, size = block.n_states * LANES, steps = block.steps, stride = block.stride
+    cdef double* cells = block.cells
+    cdef vec tops[LANES]
+    cdef vec lowest[LANES]
+    cdef vec x
     cdef Wide wide
-    for t in range(block.steps):
-        cells = block.cells + t * block.stride
-        for lane from 0 <= lane < LANES by WIDTH:
-            top = load(cells + lane)
-            for k from lane + LANES <= k < size by LANES:
-                top = larger(top, load(cells + k))
-            top = finite_or_zero(top)
-            store(offsets + t * LANES + lane, top)
-            for k from lane <= k < size by LANES:
-                x = sub(load(cells + k), top)
-                if form == BEST:
-                    store(cells + k, x)
-                elif form == FAST:
-                    lowest = smaller(lowest, finite_or_zero(x))
-                    store(cells + k, exp_of(x))
-                else:
+    cdef int v, vectors = <int>LANES // <int>WIDTH
+    for v in range(vectors):
+        lowest[v] = zeros()
+    for t in range(steps):
+        for v in range(vectors):
+            tops[v] = load(cells + v * WIDTH)
+        for k from LANES <= k < size by LANES:
+            for v in range(vectors):
+                tops[v] = larger(tops[v], load(cells + k + v * WIDTH))
+        for v in range(vectors):
+            tops[v] = finite_or_zero(tops[v])
+            store(offsets + t * LANES + v * WIDTH, tops[v])
+        for k from 0 <= k < size by LANES:
+            for v in range(vectors):
+                x = sub(load(cells + k + v * WIDTH), tops[v])
+                if form == FAST:
+                    lowest[v] = smaller(lowest[v], finite_or_zero(x))
+                elif form == WIDE:
                     wide = wide_exp(x)
-                    store(cells + k, wide.mantissa)
-                    store(cells + plane + k, wide.exponent)
-    return any_less(lowest, splat(-242))  # log(FAINT)
+                    x = wide.mantissa
+                    store(cells + plane + k + v * WIDTH, wide.exponent)
+                store(cells + k + v * WIDTH, x)
+        if form == FAST and stride != size:
+            exponentiate(cells, size)
+        cells += stride
+    if form == FAST and stride == size:
+        exponentiate(block.cells, steps * size)
+    for v in range(1, vectors):
+        lowest[0] = smaller(lowest[0], lowest[v])
+    return any_less(lowest[0], splat(-242))  # log(FAINT)
 
 
 cdef void from_likelihoods(Form form, const Block* block, Py_ssize_t plane) noexcept nogil:

@@ -115,15 +115,37 @@ cdef inline bint in_support(
     )
 
 
+cdef inline bint all_finite(const Block* block, Py_ssize_t n_columns) noexcept nogil:
+    """May also say no if a sum overflows."""
+    cdef vec sums[LANES]
+    cdef Py_ssize_t k
+    cdef int v, vectors = <int>LANES // <int>WIDTH
+    for v in range(vectors):
+        sums[v] = zeros()
+    for k from 0 <= k < block.steps * n_columns * LANES by LANES:
+        for v in range(vectors):
+            sums[v] = add(sums[v], load(block.x + k + v * WIDTH))
+    for v in range(1, vectors):
+        sums[0] = add(sums[0], sums[v])
+    return isfinite(sum_of(sums[0]))
+
+
+cdef inline bint takes_any_number(const Support* support) noexcept nogil:
+    return support.low <= -DBL_MAX and support.high >= DBL_MAX and not support.whole
+
+
 cdef Status check_support(const Model* model, Block* block, Element element) noexcept nogil:
     cdef Py_ssize_t column
     cdef const Support* support
     cdef const double* values
     cdef bint valid = True
+    cdef bint finite = takes_any_number(model.supports) and all_finite(block, model.n_columns)
     block.missing = False
     for column in range(model.n_columns):
         support = model.supports + column
         values = block.x + column * LANES
+        if finite and takes_any_number(support):
+            continue
         if element != FLOAT64 and element != FLOAT32:
             valid &= in_support(support, values, block, False, False)
         elif support.whole:

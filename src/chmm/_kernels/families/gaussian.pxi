@@ -17,35 +17,48 @@ cdef Status fold_gaussian(const Part* part, const Block* block, double* statisti
     return OK
 
 
-cdef inline vec exponentiate(double* logs, Py_ssize_t count, vec* total) noexcept nogil:
-    """Turn the components' logs into shares of the largest, and return its log."""
+cdef void relative_densities(
+    const Normals* g, Py_ssize_t state, Py_ssize_t count, double* tops, Py_ssize_t stride
+) noexcept nogil:
+    """Fill `spare` with the components' densities over the largest, whose log goes to `tops`."""
+    cdef Py_ssize_t t, lane, k, size = count * LANES
+    cdef double* logs
+    cdef vec top
+    normal_logs(g, state * count, count, g.spare, size)
+    for t in range(g.block.steps):
+        for lane from 0 <= lane < LANES by WIDTH:
+            logs = g.spare + t * size + lane
+            top = load(logs)
+            for k from LANES <= k < size by LANES:
+                top = larger(top, load(logs + k))
+            store(tops + t * stride + lane, top)
+            top = larger(top, splat(-DBL_MAX))
+            for k from 0 <= k < size by LANES:
+                store(logs + k, sub(load(logs + k), top))
+    exponentiate(g.spare, g.block.steps * size)
+
+
+cdef inline vec total_density(const double* shares, Py_ssize_t size) noexcept nogil:
+    """At least 1, also where every component is impossible."""
+    cdef vec total = load(shares)
     cdef Py_ssize_t k
-    cdef vec share, top = load(logs)
-    for k in range(1, count):
-        top = larger(top, load(logs + k * LANES))
-    cdef vec offset = larger(top, splat(-DBL_MAX))
-    total[0] = zeros()
-    for k in range(count):
-        share = exp_of(sub(load(logs + k * LANES), offset))
-        store(logs + k * LANES, share)
-        total[0] = add(total[0], share)
-    total[0] = larger(total[0], splat(1))
-    return top
+    for k from LANES <= k < size by LANES:
+        total = add(total, load(shares + k))
+    return larger(total, splat(1))
 
 
 cdef Status fill_mixture(const Part* part, const Block* block) noexcept nogil:
     cdef Normals g = normals_of(part, block)
     cdef Py_ssize_t state, t, lane, stride = part.size * LANES
-    cdef vec top, total
+    cdef double* cells
+    cdef vec total
     for state in range(block.n_states):
-        normal_logs(&g, state * part.size, part.size, g.spare, stride)
+        relative_densities(&g, state, part.size, block.cells + state * LANES, block.stride)
         for t in range(block.steps):
             for lane from 0 <= lane < LANES by WIDTH:
-                top = exponentiate(g.spare + t * stride + lane, part.size, &total)
-                store(
-                    block.cells + t * block.stride + state * LANES + lane,
-                    add(top, log_of_normal(total)),
-                )
+                cells = block.cells + t * block.stride + state * LANES + lane
+                total = total_density(g.spare + t * stride + lane, stride)
+                store(cells, add(load(cells), log_of_normal(total)))
     return OK
 
 
@@ -53,17 +66,18 @@ cdef Status fold_mixture(const Part* part, const Block* block, double* statistic
     cdef Normals g = normals_of(part, block)
     cdef Py_ssize_t state, t, lane, k, stride = part.size * LANES
     cdef RowWeights posteriors
+    cdef double unused[LANES]
     cdef double* shares
     cdef vec total, scale
     for state in range(block.n_states):
         posteriors = RowWeights(block.cells + state * LANES, block.stride)
         if total_weight(posteriors, block.steps) == 0:
             continue
-        normal_logs(&g, state * part.size, part.size, g.spare, stride)
+        relative_densities(&g, state, part.size, unused, 0)
         for t in range(block.steps):
             for lane from 0 <= lane < LANES by WIDTH:
                 shares = g.spare + t * stride + lane
-                exponentiate(shares, part.size, &total)
+                total = total_density(shares, stride)
                 scale = div(load(posteriors.values + t * block.stride + lane), total)
                 for k from 0 <= k < stride by LANES:
                     store(shares + k, without_specks(mul(load(shares + k), scale)))
