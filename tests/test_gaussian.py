@@ -59,3 +59,84 @@ def test_em_step(n, kind, missing):
     assert_allclose(new.means, means, atol=1e-11)
     assert_allclose(new.covariances, covariances.reshape(new.covariances.shape), atol=1e-11)
     chmm.Gaussian(**new.parameters, **new.options)
+
+
+@pytest.mark.parametrize("kind", ["full", "diagonal"])
+@pytest.mark.parametrize("n", [1, 5, 6, 7, 12])
+def test_every_instruction_set(n, kind, simd):
+    test_densities(7, n, kind, 0)
+    for missing in (0, 0.2):
+        test_em_step(n, kind, missing)
+
+
+def test_two_hundred_columns_with_gaps():
+    rng = np.random.default_rng(0)
+    family = random_family(rng, "full", 1, 200)
+    x = with_gaps(sticky(family).sample(330, seed=0).observations, 0.3, rng)
+    state = family.means[0], family.covariances[0]
+    assert_allclose(state_logs(family, x[:9])[:, 0], log_density(x[:9], *state), rtol=1e-12)
+    _, expected = combined([em_step(x, np.ones(len(x)), *state, "full")], "full")
+    assert_allclose(one_step(sticky(family), x).covariances, expected, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("kind", "compact", "whole", "n_parameters"),
+    [
+        ("spherical", [1, 2], [[1, 1], [2, 2]], 6),
+        ("tied", [[2, 1], [1, 2]], [[[2, 1], [1, 2]]] * 2, 7),
+        ("tied-diagonal", [1, 2], [[1, 2], [1, 2]], 6),
+        ("tied-spherical", 3, [[3, 3], [3, 3]], 5),
+    ],
+)
+def test_compact_covariances(kind, compact, whole, n_parameters):
+    family = chmm.Gaussian(np.zeros((2, 2)), compact, kind)
+    assert family.covariances.tolist() == whole
+    assert family.n_parameters == n_parameters
+    assert not family.covariances.flags.writeable
+    assert not family.means.flags.writeable
+
+
+@pytest.mark.parametrize(
+    ("covariances", "kind", "message"),
+    [
+        ([[1, 0], [1, 1]], None, r"covariances\[0, 1\] is 0.0, but a variance must be positive"),
+        ([[1, np.nan], [1, 1]], None, r"covariances\[0, 1\] is nan"),
+        ([1, 1], None, "would suit kind='spherical'"),
+        ([np.eye(2), [[1, 2], [2, 1]]], None, r"covariances\[1\] is not positive definite"),
+        ([np.eye(2), [[1, 0.5], [0, 1]]], None, r"covariances\[1, 0, 1\] .* symmetric"),
+        ([np.eye(2), 2 * np.eye(2)], "tied", r"covariances\[1, 0, 0\] is 2.0, but kind='tied'"),
+        ([[1, 2], [1, 1]], "spherical", "same value in every column"),
+        ([[1, 2], [1, 1]], "diag", "kind must be one of"),
+    ],
+)
+def test_bad_covariances(covariances, kind, message):
+    with pytest.raises(ValueError, match=message):
+        chmm.Gaussian(np.zeros((2, 2)), covariances, kind)
+
+
+@pytest.mark.parametrize("kind", ["full", "diagonal", "tied"])
+def test_conjugate_prior(kind):
+    rng = np.random.default_rng(0)
+    family = random_family(rng, kind, 2, 3)
+    x = rng.normal(size=(40, 3))
+    prior = {"mean": [1, 2, 3], "mean_weight": 4, "scatter": 5, "scatter_weight": 6}
+    new = family.updated(sticky(family).expected_counts(x).emissions, prior)
+    weights = sticky(family).posteriors(x).T
+    rows, padded = np.vstack([x, prior["mean"]]), np.column_stack([weights, [4, 4]])
+    means = padded @ rows / padded.sum(axis=1, keepdims=True)
+    scatters = np.einsum("nt,nti,ntj->nij", padded, *[rows - means[:, None]] * 2)
+    counts = weights.sum(axis=1)[:, None, None]
+    if kind == "tied":
+        scatters, counts = scatters.sum(axis=0), counts.sum()
+    expected = (scatters + 5 * np.eye(3)) / (counts + 6) * (np.eye(3) if kind == "diagonal" else 1)
+    assert_allclose(new.means, means)
+    assert_allclose(as_matrices(new.covariances, means), np.broadcast_to(expected, (2, 3, 3)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_absolute_floor(kind):
+    x = np.random.default_rng(0).normal(size=(200, 2)) @ [[0.1, 0.1], [0, 0.01]]
+    family = chmm.Gaussian.pooled(x, 2, kind)
+    new = family.updated(sticky(family).expected_counts(x).emissions, {"min_variance": 0.015})
+    before, after = (np.linalg.eigvalsh(as_matrices(f.covariances, f.means)) for f in (family, new))
+    assert_allclose(after, np.maximum(before, 0.015))

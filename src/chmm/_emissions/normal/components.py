@@ -80,10 +80,7 @@ class Components:
     @cached_property
     def whiteners(self) -> Floats:
         """The inverses of the roots."""
-        if not self.full:
-            return 1 / self.roots
-        # Inverting an upper triangle exchanges no rows, so the columns' units cannot matter.
-        return np.linalg.inv(self.roots.swapaxes(1, 2)).astype(float, copy=False).swapaxes(1, 2)
+        return kinds.inverted(self.roots) if self.full else 1 / self.roots
 
     def part(
         self, kernel: str, log_weights: Floats | None = None, extras: Sequence[Floats] = ()

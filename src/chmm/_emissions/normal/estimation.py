@@ -11,7 +11,7 @@ from chmm._emissions.normal.moments import LEAST_WEIGHT, Moments
 from chmm._emissions.normal.prior import NormalPrior
 from chmm._typing import Array, Floats
 
-RESOLUTION = 1e-10  # a variance this small beside its mean's squared move has six digits left
+RESOLUTION = 1e-13  # a variance this small beside its mean's squared move is lost to rounding
 
 
 def estimated(

@@ -47,15 +47,27 @@ def floored(
     least = np.where(spread > 0, least, np.maximum(shared, noise))
     telling = live & (spread > 0) & (noise < least)
     if not full:
-        raised = np.maximum(estimates, np.minimum(least, before))
+        raised = np.maximum(estimates * (estimates > noise), np.minimum(least, before))
         return Floored(raised, bool((telling & (estimates <= least)).any()))
 
     rows = live.any(axis=1)
     matrices = estimates[rows]
     lost, bound = _raise_pivots(matrices, least[rows], before[rows], spread, noise[rows])
     lost |= ~kinds.pivots(matrices).all(axis=1)
+    # Raising a pivot also weakens later columns' slopes on it, which may cost more than it saves.
+    kept = np.flatnonzero(rows)[~lost]
+    lost[~lost] = _loss(matrices[~lost], estimates[kept]) > _loss(current[kept], estimates[kept])
     estimates[rows] = np.where(lost[:, None, None], current[rows], matrices)
     return Floored(estimates, bool((bound & telling[rows]).any()))
+
+
+def _loss(matrices: Floats, estimates: Floats) -> Floats:
+    """Twice the negative log-likelihood for each observation, up to a constant."""
+    roots = np.linalg.cholesky(matrices).astype(float, copy=False)
+    whiteners = kinds.inverted(roots)
+    traces = ((whiteners @ estimates) * whiteners).sum(axis=(1, 2))
+    losses: Floats = traces + 2 * np.log(kinds.diagonals(roots)).sum(axis=1)
+    return losses
 
 
 def _raise_pivots(

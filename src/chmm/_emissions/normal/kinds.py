@@ -49,6 +49,11 @@ def pivots(covariances: Floats) -> Floats:
         return np.concatenate([pivots(matrix[None]) for matrix in covariances])
 
 
+def inverted(roots: Floats) -> Floats:
+    """Inverting an upper triangle exchanges no rows, so the columns' units cannot matter."""
+    return np.linalg.inv(roots.swapaxes(1, 2)).astype(float, copy=False).swapaxes(1, 2)
+
+
 def checked_covariances(
     name: str, values: Any, kind: Any, components: tuple[int, ...], columns: tuple[int, ...]
 ) -> tuple[Floats, Kind]:
