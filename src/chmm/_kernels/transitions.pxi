@@ -8,6 +8,8 @@
 cdef enum:
     MOST_TOTALS = 16
     MOST_VECTORS = 8
+    LEAST_SKIPPING = 32  # states: with fewer, finding the possible ones takes too long
+    MOST_LISTED = 128
 
 
 cdef struct Steps:
@@ -161,13 +163,68 @@ cdef inline void tiny_lanes(bint best, int n, const double* weights, Steps steps
         next_step(&steps)
 
 
+cdef inline int list_possible(
+    bint best, Py_ssize_t n, const double* source, int* listed
+) noexcept nogil:
+    """List the states that are possible, and return their count, or 0 unless they are few."""
+    cdef double nothing = -INFINITY if best else 0
+    cdef Py_ssize_t k, v, most = min(n // 2, <Py_ssize_t>MOST_LISTED - WIDTH)
+    cdef int vectors[MOST_LISTED]
+    cdef int i, n_vectors = 0, count = 0
+    if n < LEAST_SKIPPING or (source[0] > nothing and source[n - 1] > nothing):
+        return 0
+    # First the vectors and then their states, since a branch on either would be mispredicted.
+    for k from 0 <= k < n by WIDTH:
+        vectors[n_vectors] = <int>k
+        n_vectors += any_less(splat(nothing), load(source + k))
+        if n_vectors > most:
+            return 0
+    for v in range(n_vectors):
+        k = vectors[v]
+        for i in range(WIDTH):
+            listed[count] = <int>k + i
+            count += (source[k + i] > nothing) & (k + i < n)
+        if count > most:
+            return 0
+    return count
+
+
+cdef inline void listed_tile(
+    bint best, int vectors, Py_ssize_t n, const double* weights, const Steps* steps, size_t k,
+    const int* listed, int count,
+) noexcept nogil:
+    cdef vec totals[MOST_TOTALS]
+    cdef int i
+    weights += k // SLICE * SLICE * n + k % SLICE
+    add_term(best, True, 1, vectors, n, weights, steps.source, NULL, listed[0], True, totals)
+    for i in range(1, count):
+        add_term(best, True, 1, vectors, n, weights, steps.source, NULL, listed[i], False, totals)
+    finish(best, steps, k, 1, vectors, totals)
+
+
+cdef inline bint step_from_few(
+    bint best, Py_ssize_t n, const double* weights, const Steps* steps
+) noexcept nogil:
+    """Where an observation rules out most states, skip them. It changes no bit of the result."""
+    cdef int listed[MOST_LISTED]
+    cdef int count = list_possible(best, n, steps.source, listed)
+    cdef Py_ssize_t k, size = round_up(n, WIDTH), whole = size - <size_t>size % (8 * WIDTH)
+    if count == 0:
+        return False
+    for k from 0 <= k < whole by 8 * WIDTH:
+        listed_tile(best, 8, n, weights, steps, k, listed, count)
+    for k from whole <= k < size by WIDTH:
+        listed_tile(best, 1, n, weights, steps, k, listed, count)
+    return True
+
+
 cdef inline void dense_serial(
     bint best, Py_ssize_t n, const double* weights, Steps steps
 ) noexcept nogil:
     cdef Py_ssize_t _, k, size = round_up(n, WIDTH)
     cdef const double* panel
     for _ in range(steps.count):
-        k = 0
+        k = size if step_from_few(best, n, weights, &steps) else 0
         while k < size:
             panel = weights + <size_t>k // SLICE * SLICE * n + <size_t>k % SLICE
             if size - k >= 8 * WIDTH:
