@@ -8,4 +8,5 @@ NAMES = (
     "random",
     "scaling",
     "embedding",
+    "tagger",
 )

@@ -1,6 +1,7 @@
 """Fast, exact hidden Markov models."""
 
 import os
+from typing import TYPE_CHECKING
 
 from chmm._emissions.base import Emissions
 from chmm._emissions.categorical import Categorical
@@ -15,6 +16,9 @@ from chmm._stream import Stream
 from chmm._training.baum_welch import baum_welch
 from chmm._training.result import Fit
 from chmm._training.supervised import fit_supervised
+
+if TYPE_CHECKING:
+    from chmm._tagger.tagger import Tagger
 
 __version__ = "0.1.0"
 
@@ -32,6 +36,7 @@ __all__ = [
     "Sample",
     "Sequences",
     "Stream",
+    "Tagger",
     "ViterbiTable",
     "baum_welch",
     "fit_supervised",
@@ -43,3 +48,16 @@ __all__ = [
 def get_include() -> str:
     """The folder of `chmm.h`, for compiling against the C interface."""
     return os.path.join(os.path.dirname(__file__), "include")
+
+
+if not TYPE_CHECKING:  # a checker would take any misspelt name for a lazy one
+
+    def __getattr__(name):
+        if name == "Tagger":  # imported on use, as it builds tables of characters
+            from chmm._tagger.tagger import Tagger
+
+            return Tagger
+        raise AttributeError(f"module 'chmm' has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

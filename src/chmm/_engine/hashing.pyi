@@ -1,0 +1,1 @@
+"""Used only from Cython; see hashing.pxd."""

@@ -1,0 +1,1 @@
+"""The tagger: an HMM whose states are tags, and whose observations are words."""
