@@ -48,6 +48,42 @@ cdef inline vec past_power(vec x, vec exponent) noexcept nogil:
     return fma(exponent, splat(-LN2_LOW), fma(exponent, splat(-LN2_HIGH), x))
 
 
+cdef double sixteenths[16]
+
+
+cdef void tabulate_sixteenths() noexcept nogil:
+    cdef int k
+    for k in range(16):
+        sixteenths[k] = pow(2, k / 16.0)
+
+
+tabulate_sixteenths()
+
+
+cdef inline void exps_by_table(int count, vec* x) noexcept nogil:
+    """2^(k / 16) from a table, times a Chebyshev fit with an error of 1e-17 for the rest."""
+    cdef vec rests[8]
+    cdef vec totals[8]
+    cdef vec bounded, k, power
+    cdef int i
+    for i in range(count):
+        bounded = larger(x[i], splat(-490))
+        k = nearest(mul(bounded, splat(16 / LN2)))
+        # The rounding of LN2 costs less than that of x itself.
+        rests[i] = fma(k, splat(-LN2 / 16), bounded)
+        power = times_pow2(lookup(sixteenths, 16, k), mul(k, splat(1.0 / 16)))
+        x[i] = if_less(x[i], splat(-485), zeros(), power)
+        totals[i] = splat(1.0 / 720)
+    horner(count, totals, rests, 0.008333496247359863)
+    horner(count, totals, rests, 0.041666666666666664)
+    horner(count, totals, rests, 0.16666666662844765)
+    horner(count, totals, rests, 0.5)
+    horner(count, totals, rests, 1.0000000000000022)
+    horner(count, totals, rests, 1)
+    for i in range(count):
+        x[i] = mul(x[i], totals[i])
+
+
 cdef inline void exps_of(int count, vec* x) noexcept nogil:
     """exp of up to 8 vectors, in place. One alone leaves the processor waiting on its chain.
 
@@ -57,6 +93,9 @@ cdef inline void exps_of(int count, vec* x) noexcept nogil:
     cdef vec totals[8]
     cdef vec bounded, exponent
     cdef int i
+    if LOOKUP_LIMIT >= 16:
+        exps_by_table(count, x)
+        return
     for i in range(count):
         bounded = larger(x[i], splat(-490))
         exponent = nearest(mul(bounded, splat(1 / LN2)))

@@ -36,6 +36,7 @@ enum { WIDTH = 8, REGISTERS = 32, LOOKUP_LIMIT = 32 };
 #define v_load_some(p, n) _mm512_maskz_loadu_pd((__mmask8)((1u << (n)) - 1), p)
 #define v_store_some(p, a, n) _mm512_mask_storeu_pd(p, (__mmask8)((1u << (n)) - 1), a)
 #define v_sum _mm512_reduce_add_pd
+#define v_times_pow2 _mm512_scalef_pd
 #define v_largest _mm512_reduce_max_pd
 #define v_gather(t, i) _mm512_setr_pd((t)[(i)[0]], (t)[(i)[1]], (t)[(i)[2]], (t)[(i)[3]], \
                                       (t)[(i)[4]], (t)[(i)[5]], (t)[(i)[6]], (t)[(i)[7]])
@@ -268,6 +269,9 @@ V_INLINE vec v_splat_bits(uint64_t bits) {
 V_INLINE vec v_pow2(vec k) {
     return v_shift_left(v_add(v_max(k, v_splat(-1023)), v_splat(V_ROUNDER + 1023)));
 }
+#ifndef v_times_pow2
+#define v_times_pow2(a, k) v_mul(a, v_pow2(v_round(v_sub(k, v_splat(15.0 / 32)))))
+#endif
 V_INLINE vec v_exponent(vec a) {
     return v_sub(v_or(v_shift_right(a), v_splat(V_TWO_52)), v_splat(V_TWO_52 + 1023));
 }

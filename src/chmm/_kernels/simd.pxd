@@ -39,6 +39,7 @@ cdef extern from "simd.h" nogil:
     double largest_of "v_largest"(vec a)
 
     vec pow2 "v_pow2"(vec k)  # 2^k for whole k up to 1023; zero below -1022
+    vec times_pow2 "v_times_pow2"(vec a, vec k)  # a * 2^floor(k), for k in whole sixteenths
     # For a positive, normal a: a = mantissa * 2^exponent, with the mantissa in [1, 2).
     vec exponent_of "v_exponent"(vec a)
     vec mantissa_of "v_mantissa"(vec a)

@@ -11,9 +11,7 @@ cdef Status fill_gaussian(const Part* part, const Block* block) noexcept nogil:
 
 cdef Status fold_gaussian(const Part* part, const Block* block, double* statistics) noexcept nogil:
     cdef Normals g = normals_of(part, block)
-    cdef Py_ssize_t state
-    for state in range(block.n_states):
-        fold_normal(&g, state, RowWeights(block.cells + state * LANES, block.stride), statistics)
+    fold_normals(&g, 0, block.n_states, RowWeights(block.cells, block.stride), statistics)
     return OK
 
 
@@ -81,8 +79,5 @@ cdef Status fold_mixture(const Part* part, const Block* block, double* statistic
                 scale = div(load(posteriors.values + t * block.stride + lane), total)
                 for k from 0 <= k < stride by LANES:
                     store(shares + k, without_specks(mul(load(shares + k), scale)))
-        for k in range(part.size):
-            fold_normal(
-                &g, state * part.size + k, RowWeights(g.spare + k * LANES, stride), statistics
-            )
+        fold_normals(&g, state * part.size, part.size, RowWeights(g.spare, stride), statistics)
     return OK

@@ -1,5 +1,8 @@
 # Weighted first and second moments of a block's rows about one component's means.
 
+cdef enum:
+    COLUMN_TILE = 4
+
 
 # [step][lane]
 cdef struct RowWeights:
@@ -94,13 +97,13 @@ cdef inline void cross_moments(
 
 
 cdef void diagonal_moments(
-    Rows rows, RowWeights weights, double* first, double* second
+    Rows rows, Py_ssize_t column, RowWeights weights, double* first, double* second
 ) noexcept nogil:
-    cdef Py_ssize_t d
-    for d from 0 <= d < rows.n_columns by 4:
-        own_moments_of(
-            min(4, rows.n_columns - d), False, columns_from(rows, d), weights, first + d, second + d
-        )
+    """For up to COLUMN_TILE columns."""
+    own_moments_of(
+        min(<Py_ssize_t>COLUMN_TILE, rows.n_columns - column), False, columns_from(rows, column),
+        weights, first + column, second + column,
+    )
 
 
 cdef void full_moments(Rows rows, RowWeights weights, double* first, double* second) noexcept nogil:

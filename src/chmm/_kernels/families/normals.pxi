@@ -175,19 +175,43 @@ cdef void add_column_weights(
 cdef inline void add_moments(
     const Normals* g, Rows rows, RowWeights weights, double total, const Moments* moments
 ) noexcept nogil:
+    cdef Py_ssize_t d
     add_column_weights(g, weights, total, moments.masses)
     if g.full:
         full_moments(rows, weights, moments.first, moments.second)
     else:
-        diagonal_moments(rows, weights, moments.first, moments.second)
+        for d from 0 <= d < g.n_columns by COLUMN_TILE:
+            diagonal_moments(rows, d, weights, moments.first, moments.second)
 
 
-cdef void fold_normal(
-    const Normals* g, Py_ssize_t c, RowWeights weights, double* statistics
+cdef void fold_normals(
+    const Normals* g, Py_ssize_t first, Py_ssize_t count, RowWeights weights, double* statistics
 ) noexcept nogil:
-    """Leaves `counts` alone, as they equal `masses`."""
-    cdef Moments moments = moments_of(g, statistics, c)
-    cdef double total = total_weight(weights, g.block.steps)
-    if total > 0:
+    """The weights are [step][component][lane]. `counts` is left alone, as it equals `masses`."""
+    cdef Py_ssize_t waiting[LANES]
+    cdef Py_ssize_t c, d, i, n_waiting = 0
+    cdef RowWeights own = weights
+    cdef Moments moments
+    cdef double total
+    for c in range(first, first + count):
+        own.values = weights.values + (c - first) * LANES
+        moments = moments_of(g, statistics, c)
+        total = total_weight(own, g.block.steps)
         moments.totals[0] += total
-        add_moments(g, rows_for(g, c, weights, &moments), weights, total, &moments)
+        if total > 0 and (g.full or g.block.missing):
+            add_moments(g, rows_for(g, c, own, &moments), own, total, &moments)
+        elif total > 0:
+            add_column_weights(g, own, total, moments.masses)
+            waiting[n_waiting] = c
+            n_waiting += 1
+        if n_waiting < LANES and c < first + count - 1:
+            continue
+        # Several components share each few columns while those are in the nearest cache.
+        for d from 0 <= d < g.n_columns by COLUMN_TILE:
+            for i in range(n_waiting):
+                own.values = weights.values + (waiting[i] - first) * LANES
+                moments = moments_of(g, statistics, waiting[i])
+                diagonal_moments(
+                    rows_for(g, waiting[i], own, NULL), d, own, moments.first, moments.second
+                )
+        n_waiting = 0
