@@ -140,3 +140,12 @@ def test_an_absolute_floor(kind):
     new = family.updated(sticky(family).expected_counts(x).emissions, {"min_variance": 0.015})
     before, after = (np.linalg.eigvalsh(as_matrices(f.covariances, f.means)) for f in (family, new))
     assert_allclose(after, np.maximum(before, 0.015))
+
+
+def test_likelihood_ratios_are_exact_to_rounding(simd):
+    x = np.linspace(0, 400, 20_001)
+    model = chmm.HMM([0.5, 0.5], np.full((2, 2), 0.5), chmm.Gaussian([0.5, -0.5], [1, 1]))
+    logs, shares = state_logs(model.emissions, x), model.filter(x)
+    errors = np.abs(shares[:, 1] / shares[:, 0] / np.exp(logs[:, 1] - logs[:, 0]) - 1)
+    assert errors[x < 1].max() < 3e-15
+    assert errors.max() < 5e-11
