@@ -1,5 +1,6 @@
 """Fast, exact hidden Markov models."""
 
+import importlib
 import os
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from chmm._training.result import Fit
 from chmm._training.supervised import fit_supervised
 
 if TYPE_CHECKING:
+    from chmm._chain.chain import MarkovChain
     from chmm._tagger.tagger import Tagger
 
 __version__ = "0.1.0"
@@ -32,6 +34,7 @@ __all__ = [
     "Gaussian",
     "GaussianMixture",
     "ImpossibleSequenceError",
+    "MarkovChain",
     "Path",
     "Sample",
     "Sequences",
@@ -44,6 +47,9 @@ __all__ = [
     "instruction_set",
 ]
 
+# Imported on use, to keep `import chmm` quick.
+_LAZY = {"MarkovChain": "chmm._chain.chain", "Tagger": "chmm._tagger.tagger"}
+
 
 def get_include() -> str:
     """The folder of `chmm.h`, for compiling against the C interface."""
@@ -53,10 +59,8 @@ def get_include() -> str:
 if not TYPE_CHECKING:  # a checker would take any misspelt name for a lazy one
 
     def __getattr__(name):
-        if name == "Tagger":  # imported on use, as it builds tables of characters
-            from chmm._tagger.tagger import Tagger
-
-            return Tagger
+        if name in _LAZY:
+            return getattr(importlib.import_module(_LAZY[name]), name)
         raise AttributeError(f"module 'chmm' has no attribute {name!r}")
 
     def __dir__():

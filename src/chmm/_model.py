@@ -1,6 +1,6 @@
 """The hidden Markov model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from chmm._engine import Op, Prepared, short_call
 from chmm._results import Counts, Path, Sample, ViterbiTable
 from chmm._stream import Stream
 from chmm._typing import Floats, Matrix, Seed
+
+if TYPE_CHECKING:
+    from chmm._chain.chain import MarkovChain
 
 
 class HMM:
@@ -29,7 +32,15 @@ class HMM:
     `Sequences`. `threads` limits the threads used, and never changes a result.
     """
 
-    __slots__ = ("__weakref__", "_emissions", "_end", "_prepared", "_start", "_transitions")
+    __slots__ = (
+        "__weakref__",
+        "_chain",
+        "_emissions",
+        "_end",
+        "_prepared",
+        "_start",
+        "_transitions",
+    )
 
     def __init__(self, start: Any, transitions: Any, emissions: Emissions, end: Any = None) -> None:
         start = _checks.distributions("start", start, 1)
@@ -49,6 +60,7 @@ class HMM:
     ) -> None:
         self._start, self._transitions, self._end = start, transitions, end
         self._emissions = emissions
+        self._chain: MarkovChain | None = None
         dense = isinstance(transitions, np.ndarray)
         links = transitions if dense else _transitions.csr_arrays(transitions)
         self._prepared = Prepared(
@@ -69,8 +81,8 @@ class HMM:
         return type(self), (self._start, self._transitions, self._emissions, self._end)
 
     def __repr__(self) -> str:
-        ends = "" if self._end is None else ", with end probabilities"
-        return f"<HMM: {self.n_states} states, {self._emissions!r}{ends}>"
+        notes = _transitions.notes(self._transitions, self._end)
+        return f"<HMM: {self.n_states} states, {self._emissions!r}{notes}>"
 
     @property
     def start(self) -> Floats:
@@ -79,11 +91,7 @@ class HMM:
     @property
     def transitions(self) -> Matrix:
         """An array, or a CSR matrix if a sparse one was given."""
-        matrix = self._transitions
-        if isinstance(matrix, np.ndarray):
-            return matrix
-        # A new wrapper, since SciPy lets a matrix be restructured despite read-only arrays.
-        return type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        return _transitions.shown(self._transitions)
 
     @property
     def emissions(self) -> Any:
@@ -92,6 +100,15 @@ class HMM:
     @property
     def end(self) -> Floats | None:
         return self._end
+
+    @property
+    def chain(self) -> "MarkovChain":
+        """The chain of hidden states."""
+        if self._chain is None:
+            from chmm._chain.chain import MarkovChain
+
+            self._chain = MarkovChain._trusted(self._transitions, self._start, self._end)
+        return self._chain
 
     @property
     def n_states(self) -> int:
@@ -186,9 +203,7 @@ class HMM:
 
         With end probabilities a sequence may stop sooner.
         """
-        limits, single = _sampling.step_limits(n_steps)
         rng = _sampling.generator(seed)
-        chain = _sampling.chain_distributions(self._start, self._transitions, self._end)
-        states, bounds = _sampling.draw_paths(chain, limits, self._end is not None, rng)
-        batch = Batch(states, bounds, single)
-        return Sample(batch.per_step(self._emissions.sample(states, rng)), batch.per_step(states))
+        batch = _sampling.draw_states(self._start, self._transitions, self._end, n_steps, rng)
+        observations = self._emissions.sample(batch.values, rng)
+        return Sample(batch.per_step(observations), batch.per_step(batch.values))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from chmm import _checks, _transitions
+from chmm._batch import Batch
 from chmm._engine import Distributions
 from chmm._sequences import bounds_of
 from chmm._typing import Floats, Ints, Matrix, Seed
@@ -58,6 +59,14 @@ def draw_paths(
     if may_end:
         states.resize(int(place[1]), refcheck=False)
     return states, bounds_of("n_steps", lengths)
+
+
+def draw_states(
+    start: Floats, transitions: Matrix, end: Floats | None, n_steps: Any, rng: "np.random.Generator"
+) -> Batch:
+    limits, single = step_limits(n_steps)
+    chain = chain_distributions(start, transitions, end)
+    return Batch(*draw_paths(chain, limits, end is not None, rng), single)
 
 
 def draw_from_rows(probabilities: Floats, rows: Ints, rng: "np.random.Generator") -> Ints:

@@ -70,6 +70,20 @@ def read_only(matrix: Matrix) -> Matrix:
     return matrix
 
 
+def shown(matrix: Matrix) -> Matrix:
+    """A read-only matrix as users get it."""
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    # A new wrapper, since SciPy lets a matrix be restructured despite read-only arrays.
+    return type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def notes(matrix: Matrix, end: Floats | None) -> str:
+    """What a repr says of a chain besides its size."""
+    links = "" if isinstance(matrix, np.ndarray) else f", {matrix.nnz:,} links"
+    return links + ("" if end is None else ", with end probabilities")
+
+
 def entries(matrix: Matrix) -> Floats:
     """The stored values: all of a dense matrix, or a sparse one's data."""
     values: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.data

@@ -1,0 +1,119 @@
+"""Reading, counting and scoring sequences of states."""
+
+from collections.abc import Hashable
+from itertools import repeat
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from chmm import _optional, _transitions
+from chmm._arrays import as_numbers
+from chmm._batch import Batch
+from chmm._engine.graph import Graph
+from chmm._results import Path
+from chmm._sequences import Sequences
+from chmm._typing import Array, Floats, Ints, Matrix
+
+Names: TypeAlias = tuple[Hashable, ...]
+
+BLOCK = 1 << 20  # steps between two chances for Ctrl-C
+
+
+def read(argument: str, paths: Any) -> Batch:
+    """One path or many. A state is a scalar, so a nested list can only be many."""
+    if isinstance(paths, Path):
+        paths = paths.states
+    if isinstance(paths, list | tuple) and paths and np.ndim(paths[0]):
+        paths = Sequences(paths)
+    batch = Batch.of(paths, 1)
+    if batch.values.size != len(batch.values):
+        raise ValueError(
+            f"{argument} must hold one state for each step, but has shape {batch.values.shape}; "
+            "for many sequences use chmm.Sequences"
+        )
+    return batch.with_values(batch.values.reshape(-1))
+
+
+def checked_names(names: Any) -> Names:
+    """Distinct strings or integers, as plain Python values."""
+    if not hasattr(names, "__iter__") or isinstance(names, set | frozenset):
+        raise TypeError(f"states must be a list of names, not {names!r:.80}")
+    plain = tuple(name.item() if isinstance(name, np.generic) else name for name in names)
+    seen = set()
+    for number, name in enumerate(plain):
+        if not isinstance(name, str | int):
+            raise TypeError(f"states[{number}] is {name!r:.80}, but a name is a string or integer")
+        if name in seen:
+            raise ValueError(f"states[{number}] is {name!r:.80}, which is there already")
+        seen.add(name)
+    return plain
+
+
+def names_in(batch: Batch) -> Names | None:
+    """The strings that occur, sorted, or None if the states are numbers."""
+    if batch.values.dtype.kind not in "OUT":
+        return None
+    return tuple(sorted(v for v in set(batch.values.tolist()) if isinstance(v, str))) or None
+
+
+def numbered(argument: str, batch: Batch, n_states: int, names: Names | None = None) -> Ints:
+    """The number of the state at each step."""
+    values = batch.values
+    if names is not None:
+        known = {name: number for number, name in enumerate(names)}
+        numbers = np.fromiter(map(known.get, values.tolist(), repeat(-1)), np.int64, len(values))
+        rule = f"the states are {names!r:.200}"
+    elif values.dtype.kind in "biufO":
+        numbers = as_numbers(values)
+        rule = f"states are whole numbers from 0 to {n_states - 1}"
+    else:
+        raise TypeError(f"{argument} must hold numbers of states, but has type {values.dtype}")
+    whole = numbers.dtype.kind != "f" or np.array_equal(numbers, np.floor(numbers))
+    if len(numbers) and not (whole and numbers.min() >= 0 and numbers.max() < n_states):
+        row = int(np.argmin((numbers >= 0) & (numbers < n_states) & (numbers == np.floor(numbers))))
+        found = values[row : row + 1].tolist()[0]
+        raise ValueError(f"{batch.place(row)} of {argument} is {found!r}, but {rule}")
+    return numbers.astype(np.int64, copy=False)
+
+
+def ends_of(bounds: Ints) -> tuple[Array, Ints, Ints]:
+    """A mask of the sequences that are not empty, and the first and last row of each of those."""
+    filled = bounds[1:] > bounds[:-1]
+    return filled, bounds[:-1][filled], bounds[1:][filled] - 1
+
+
+def count_moves(path: Ints, lasts: Ints, n: int, sparse: bool) -> Matrix:
+    # A move out of a sequence's last step goes to a cell past the matrix.
+    cells = path * n
+    cells[:-1] += path[1:]
+    cells[lasts] = n * n
+    if not sparse:
+        return np.bincount(cells, minlength=n * n + 1)[:-1].reshape(n, n).astype(np.float64)
+    csr_array = _optional.require("scipy.sparse", "sparse=True").csr_array
+    cells, counts = np.unique(cells, return_counts=True)
+    return csr_array((counts[:-1].astype(np.float64), np.divmod(cells[:-1], n)), shape=(n, n))
+
+
+class LogChain:
+    """A chain's log probabilities. Without end probabilities, `end` is all zeros."""
+
+    def __init__(self, start: Floats, transitions: Matrix, end: Floats | None) -> None:
+        starts, columns, weights = _transitions.csr_arrays(transitions)
+        with np.errstate(divide="ignore"):
+            self.start = np.log(start)
+            self.moves = Graph(starts, columns, np.log(weights))
+            self.end = np.zeros(len(start)) if end is None else np.log(end)
+        self.empty = 0.0 if end is None else -np.inf
+
+    def scores(self, path: Ints, bounds: Ints, extra: Floats | None = None) -> Floats:
+        """Each sequence's log probability, plus its sum of an `extra` term for each step."""
+        filled, firsts, lasts = ends_of(bounds)
+        terms = np.empty(len(path))
+        for first in range(0, len(path), BLOCK):
+            self.moves.look_up(path[first : first + BLOCK + 1], terms[first:])
+        terms[lasts] = self.end[path[lasts]]
+        if extra is not None:
+            terms += extra
+        scores = np.full(len(filled), self.empty)
+        scores[filled] = np.add.reduceat(terms, firsts) + self.start[path[firsts]]
+        return scores
