@@ -82,34 +82,41 @@ cdef void diagonal_logs(
         out += done * LANES
 
 
+cdef inline void add_column(
+    int first, int height, bint begins, Rows rows, Py_ssize_t d, const double* matrix, vec* z
+) noexcept nogil:
+    """Add column d's terms to entries `first` to `height` of a tile."""
+    cdef vec x[GROUP]
+    cdef vec entry
+    cdef int i, v
+    if first >= height:
+        return
+    for v in range(GROUP):
+        x[v] = centred(rows, d, in_group(v, rows.stride))
+    for i in range(first, height):
+        entry = splat(matrix[i * rows.n_columns + d])
+        for v in range(GROUP):
+            z[i * GROUP + v] = mul(x[v], entry) if begins else fma(x[v], entry, z[i * GROUP + v])
+
+
 cdef inline void whitened_tile(
     int height, Py_ssize_t top, Rows rows, const double* matrix, vec* totals
 ) noexcept nogil:
     """Add the squares of `height` entries of matrix @ (row - means), for one group of rows."""
-    cdef vec z[4][GROUP]
-    cdef vec x[GROUP]
-    cdef Py_ssize_t d, n = rows.n_columns
-    cdef int i, j, v
-    matrix += top * n
-    for j in range(height):
-        d = top + j
-        for v in range(GROUP):
-            x[v] = centred(rows, d, in_group(v, rows.stride))
-        for i in range(height):
-            for v in range(GROUP):
-                if j == 0:
-                    z[i][v] = mul(x[v], splat(matrix[i * n + d]))
-                elif i >= j:
-                    z[i][v] = fma(x[v], splat(matrix[i * n + d]), z[i][v])
+    cdef vec z[16]
+    cdef Py_ssize_t d
+    cdef int i, v
+    matrix += top * rows.n_columns
+    # The triangle is written out, as compilers leave a loop over it rolled.
+    add_column(0, height, True, rows, top, matrix, z)
+    add_column(1, height, False, rows, top + 1, matrix, z)
+    add_column(2, height, False, rows, top + 2, matrix, z)
+    add_column(3, height, False, rows, top + 3, matrix, z)
     for d in range(top):
-        for v in range(GROUP):
-            x[v] = centred(rows, d, in_group(v, rows.stride))
-        for i in range(height):
-            for v in range(GROUP):
-                z[i][v] = fma(x[v], splat(matrix[i * n + d]), z[i][v])
+        add_column(0, height, False, rows, d, matrix, z)
     for i in range(height):
         for v in range(GROUP):
-            totals[v] = fma(z[i][v], z[i][v], totals[v])
+            totals[v] = fma(z[i * GROUP + v], z[i * GROUP + v], totals[v])
 
 
 cdef inline vec centred(Rows rows, Py_ssize_t column, Py_ssize_t at) noexcept nogil:

@@ -31,31 +31,35 @@ cdef inline void own_moments(
     int size, bint full, Rows rows, RowWeights weights, double* first, double* second
 ) noexcept nogil:
     """For `size` columns: their sums, and their squares or the lower triangle of products."""
-    cdef vec sums[4]
-    cdef vec products[4][4]
+    cdef vec sums[2][4]
+    cdef vec products[2][4][4]
     cdef vec x[4]
     cdef vec weight, weighted
     cdef Py_ssize_t t, lane
-    cdef int i, j
-    for i in range(size):
-        sums[i] = zeros()
-        for j in range(size):
-            products[i][j] = zeros()
+    # Too few sums would wait on each other, so alternate between two sets where they fit.
+    cdef int i, j, k, sets = 2 if size <= 2 or (REGISTERS >= 32 and not full) else 1
+    for k in range(2):
+        for i in range(size):
+            sums[k][i] = zeros()
+            for j in range(size):
+                products[k][i][j] = zeros()
     for t in range(rows.steps):
-        for lane from 0 <= lane < LANES by WIDTH:
-            weight = load(weights.values + t * weights.stride + lane)
-            for i in range(size):
-                x[i] = centred(rows, i, t * rows.stride + lane)
-                weighted = mul(weight, x[i])
-                sums[i] = add(sums[i], weighted)
-                for j in range(size):
-                    if j == i or (full and j < i):
-                        products[i][j] = fma(weighted, x[j], products[i][j])
+        for lane from 0 <= lane < LANES by sets * WIDTH:
+            for k in range(sets):
+                weight = load(weights.values + t * weights.stride + lane + k * WIDTH)
+                for i in range(size):
+                    x[i] = centred(rows, i, t * rows.stride + lane + k * WIDTH)
+                    weighted = mul(weight, x[i])
+                    sums[k][i] = add(sums[k][i], weighted)
+                    for j in range(size):
+                        if j == i or (full and j < i):
+                            products[k][i][j] = fma(weighted, x[j], products[k][i][j])
     for i in range(size):
-        first[i] += sum_of(sums[i])
+        first[i] += sum_of(add(sums[0][i], sums[1][i]))
         for j in range(size):
             if j == i or (full and j < i):
-                second[i * rows.n_columns * full + j] += sum_of(products[i][j])
+                weighted = add(products[0][i][j], products[1][i][j])
+                second[i * rows.n_columns * full + j] += sum_of(weighted)
 
 
 cdef inline void own_moments_of(
