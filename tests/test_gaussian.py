@@ -1,10 +1,13 @@
 """Gaussian emissions against their definition."""
 
+import pickle
+
 import numpy as np
 import pytest
 from normals import (
     KINDS,
     as_matrices,
+    assert_climbs,
     combined,
     em_step,
     log_density,
@@ -149,3 +152,47 @@ def test_likelihood_ratios_are_exact_to_rounding(simd):
     errors = np.abs(shares[:, 1] / shares[:, 0] / np.exp(logs[:, 1] - logs[:, 0]) - 1)
     assert errors[x < 1].max() < 3e-15
     assert errors.max() < 5e-11
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "frozen", [(), ("means",), ("covariances", "dispersions"), ("weights", "dof")]
+)
+@pytest.mark.parametrize("family", [chmm.Gaussian, chmm.GaussianMixture, chmm.StudentT])
+def test_updates_climb_the_penalised_objective(family, frozen, kind):
+    rng = np.random.default_rng(0)
+    x = with_gaps(rng.standard_t(4, (120, 3)), 0.1, rng)
+    alike = family.pooled(x, 2, kind)
+    means = alike.means + rng.normal(size=alike.means.shape)
+    first = current = family(**{**alike.parameters, "means": means}, kind=kind)
+    frozen = [name for name in frozen if name in first.parameters]
+    prior = {"mean": 1, "mean_weight": 3, "scatter": 2, "scatter_weight": 5, "pseudocount": 2}
+    history = []
+    for _ in range(25):
+        counts = sticky(current).expected_counts(x)
+        history.append(counts.log_likelihood + current.log_prior(prior))
+        current = current.updated(counts.emissions, prior, frozen)
+    assert_climbs(history)
+    assert history[-1] > history[0]
+    for name in frozen:
+        assert np.array_equal(current.parameters[name], first.parameters[name])
+
+    statistics = sticky(first).expected_counts(x).emissions
+    moved = current.updated(current.recentred(statistics, first))
+    copy = pickle.loads(pickle.dumps(moved))
+    for name, values in first.updated(statistics).parameters.items():
+        assert_allclose(moved.parameters[name], values, atol=1e-11)
+    assert sticky(copy).log_likelihood(x) == sticky(moved).log_likelihood(x)
+
+
+@pytest.mark.parametrize("kind", ["full", "diagonal"])
+def test_samples_have_the_right_moments(kind):
+    rng = np.random.default_rng(0)
+    normal = random_family(rng, kind, 2, 3)
+    heavy = chmm.StudentT(normal.means, normal.covariances * 0.8, 10)
+    states = rng.integers(2, size=100_000)
+    matrices = as_matrices(normal.covariances, normal.means)
+    for x in (normal.sample(states, rng), heavy.sample(states, rng)):
+        for state in range(2):
+            assert_allclose(x[states == state].mean(axis=0), normal.means[state], atol=0.03)
+            assert_allclose(np.cov(x[states == state].T), matrices[state], atol=0.06)

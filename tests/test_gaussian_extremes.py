@@ -166,3 +166,21 @@ def test_too_little_data_gives_a_valid_model(seed):
     fit = climb(model, with_gaps(x, rng.choice([0, 0.2]), rng), 60)
     assert_climbs(fit.history, 1e-6)
     chmm.Gaussian(**fit.model.emissions.parameters, kind=kind)
+
+
+def test_a_variance_beyond_float64_is_an_error():
+    x, _ = two_clusters()
+    for unit in (1e-170, 1e170):
+        with pytest.raises(ValueError, match="rescale them"):
+            chmm.Gaussian.pooled(x * unit, 2)
+    with pytest.raises(ValueError, match="rescale them"):
+        one_step(sticky(chmm.Gaussian([0], [1e300])), x[:, 0] * 1e160)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("family", [chmm.Gaussian, chmm.GaussianMixture, chmm.StudentT])
+@pytest.mark.parametrize("value", [0, 0.1, 1e9 + 0.1, np.nan])
+def test_data_without_spread(family, kind, value):
+    x = np.full((777, 3), value)
+    fit = climb(sticky(family.pooled(x, 2, kind)), x, 4)
+    assert_climbs(fit.history + 1)

@@ -8,6 +8,7 @@ from chmm._emissions.base import Emissions
 from chmm._emissions.categorical import Categorical
 from chmm._emissions.gaussian import Gaussian
 from chmm._emissions.mixture import GaussianMixture
+from chmm._emissions.student import StudentT
 from chmm._errors import ConvergenceWarning, ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._results import Counts, Path, Sample, ViterbiTable
@@ -39,6 +40,7 @@ __all__ = [
     "Sample",
     "Sequences",
     "Stream",
+    "StudentT",
     "Tagger",
     "ViterbiTable",
     "baum_welch",

@@ -12,6 +12,7 @@ from chmm._emissions.normal.prior import NormalPrior
 from chmm._typing import Array, Floats
 
 RESOLUTION = 1e-13  # a variance this small beside its mean's squared move is lost to rounding
+OUT_OF_RANGE = "the variance of the observations is beyond the range of float64; rescale them"
 
 
 def estimated(
@@ -22,6 +23,8 @@ def estimated(
     keep_covariances: bool,
 ) -> tuple[Components, bool]:
     """The best components, and whether a floor binds."""
+    if not np.isfinite(moments.second).all():
+        raise ValueError(OUT_OF_RANGE)
     means = old.means
     if not keep_means:
         pull, mass = moments.first, moments.masses
@@ -89,8 +92,11 @@ def pooled(x: Array, axes: tuple[int, ...], kind: kinds.Kind) -> Components:
     with np.errstate(over="ignore", invalid="ignore"):
         for block, _ in _deviations(rows, mean):
             scatter += block.T @ block if full else np.einsum("td,td->d", block, block)
-    if not np.isfinite(scatter).all():
-        raise ValueError("the variance of the observations overflows float64; rescale them")
+    tiny = kinds.diagonals(scatter[None])[0] < 1e-280
+    if not np.isfinite(scatter).all() or (
+        tiny.any() and any(block[:, tiny].any() for block, _ in _deviations(rows, mean))
+    ):
+        raise ValueError(OUT_OF_RANGE)
 
     counts = np.maximum(counts, 1)
     estimate = scatter[None] / (np.sqrt(np.outer(counts, counts)) if full else counts)

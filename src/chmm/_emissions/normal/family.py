@@ -7,13 +7,14 @@ from chmm._emissions.base import Emissions, Prior
 from chmm._emissions.normal import estimation, moments
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.kinds import Kind
-from chmm._emissions.normal.prior import NormalPrior
+from chmm._emissions.normal.prior import KEYS, NormalPrior
 from chmm._typing import Floats
 
 
 class NormalFamily(Emissions):
     _components: Components
     _collapsed = False
+    prior_keys: tuple[str, ...] = KEYS
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._components}>"

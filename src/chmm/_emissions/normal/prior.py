@@ -11,7 +11,14 @@ from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.moments import squares
 from chmm._typing import Floats
 
-KEYS = ("mean", "mean_weight", "scatter", "scatter_weight", "min_variance", "pseudocount")
+KEYS = (
+    "mean",
+    "mean_weight",
+    "scatter",
+    "scatter_weight",
+    "min_variance",
+    "pseudocount",
+)
 
 
 def hyperparameter(prior: Prior, key: str, shape: tuple[int, ...], signed: bool = False) -> Floats:
