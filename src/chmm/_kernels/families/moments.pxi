@@ -1,8 +1,5 @@
 # Weighted first and second moments of a block's rows about one component's means.
 
-cdef enum:
-    COLUMN_TILE = 4
-
 
 # [step][lane]
 cdef struct RowWeights:
@@ -100,12 +97,16 @@ cdef inline void cross_moments(
             second[i * left.n_columns + j] += sum_of(products[i][j])
 
 
+cdef inline int column_tile() noexcept nogil:
+    return 4 if REGISTERS >= 32 else 2
+
+
 cdef void diagonal_moments(
     Rows rows, Py_ssize_t column, RowWeights weights, double* first, double* second
 ) noexcept nogil:
-    """For up to COLUMN_TILE columns."""
+    """For one tile of columns."""
     own_moments_of(
-        min(<Py_ssize_t>COLUMN_TILE, rows.n_columns - column), False, columns_from(rows, column),
+        min(<Py_ssize_t>column_tile(), rows.n_columns - column), False, columns_from(rows, column),
         weights, first + column, second + column,
     )
 

@@ -180,7 +180,7 @@ cdef inline void add_moments(
     if g.full:
         full_moments(rows, weights, moments.first, moments.second)
     else:
-        for d from 0 <= d < g.n_columns by COLUMN_TILE:
+        for d from 0 <= d < g.n_columns by column_tile():
             diagonal_moments(rows, d, weights, moments.first, moments.second)
 
 
@@ -207,7 +207,7 @@ cdef void fold_normals(
         if n_waiting < LANES and c < first + count - 1:
             continue
         # Several components share each few columns while those are in the nearest cache.
-        for d from 0 <= d < g.n_columns by COLUMN_TILE:
+        for d from 0 <= d < g.n_columns by column_tile():
             for i in range(n_waiting):
                 own.values = weights.values + (waiting[i] - first) * LANES
                 moments = moments_of(g, statistics, waiting[i])
