@@ -16,7 +16,12 @@ from chmm._sequences import Sequences
 from chmm._simd import instruction_set
 from chmm._stream import Stream
 from chmm._training.baum_welch import baum_welch
+from chmm._training.data import Data
+from chmm._training.fit import fit
+from chmm._training.prior import Prior
 from chmm._training.result import Fit
+from chmm._training.rules import m_step
+from chmm._training.sources import Batches, Source
 from chmm._training.supervised import fit_supervised
 
 if TYPE_CHECKING:
@@ -27,9 +32,11 @@ __version__ = "0.1.0"
 
 __all__ = [
     "HMM",
+    "Batches",
     "Categorical",
     "ConvergenceWarning",
     "Counts",
+    "Data",
     "Emissions",
     "Fit",
     "Gaussian",
@@ -37,16 +44,20 @@ __all__ = [
     "ImpossibleSequenceError",
     "MarkovChain",
     "Path",
+    "Prior",
     "Sample",
     "Sequences",
+    "Source",
     "Stream",
     "StudentT",
     "Tagger",
     "ViterbiTable",
     "baum_welch",
+    "fit",
     "fit_supervised",
     "get_include",
     "instruction_set",
+    "m_step",
 ]
 
 # Imported on use, to keep `import chmm` quick.

@@ -116,6 +116,5 @@ def expected_counts(
     scores, statistics = answer(model, Op.counts, batch, threads, labels=labels, weights=weights)
     start, end, moves, emissions = model._prepared.split_statistics(statistics)
     transitions = _transitions.with_entries(model.transitions, moves)
-    occupancy = _transitions.row_sums(transitions) + end
     total = scores.sum() if weights is None else (scores * weights).sum()
-    return Counts(start, transitions, occupancy, end, emissions, float(total))
+    return Counts(start, transitions, end, emissions, float(total), model.emissions)

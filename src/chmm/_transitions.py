@@ -104,6 +104,27 @@ def by_entry(matrix: Matrix, row_values: Array) -> Array:
     return np.repeat(row_values, np.diff(matrix.indptr))
 
 
+def check_same_links(first: Matrix, second: Matrix) -> None:
+    dense = isinstance(first, np.ndarray)
+    same = first.shape == second.shape and dense == isinstance(second, np.ndarray)
+    if same and not dense:
+        same = all(map(np.array_equal, csr_arrays(first)[:2], csr_arrays(second)[:2]))
+    if not same:
+        raise ValueError("these counts come from a model with other states or other sparse links")
+
+
+def summed(first: Matrix, second: Matrix) -> Matrix:
+    """SciPy's own sum would drop the links that have no counts."""
+    check_same_links(first, second)
+    return with_entries(first, entries(first) + entries(second))
+
+
+def places(matrix: Matrix) -> tuple[Array, Array]:
+    """The row and column of each of `entries(matrix)`, as indices that broadcast to it."""
+    states = np.arange(matrix.shape[0])
+    return by_entry(matrix, states), states if isinstance(matrix, np.ndarray) else matrix.indices
+
+
 def row_sums(matrix: Matrix) -> Floats:
     return np.asarray(matrix.sum(axis=1)).ravel()
 
@@ -114,3 +135,15 @@ def csr_arrays(matrix: Matrix) -> tuple[Array, Array, Floats]:
         return matrix.indptr, matrix.indices, matrix.data
     rows, columns = np.nonzero(matrix)
     return np.searchsorted(rows, np.arange(len(matrix) + 1)), columns, matrix[rows, columns]
+
+
+def normalised(matrix: Matrix, counts: Floats, totals: Floats | None = None) -> Floats:
+    """Counts along the entries, over their row's total. A row with none keeps its entries."""
+    if totals is None:
+        dense = isinstance(matrix, np.ndarray)
+        totals = np.add.reduce(counts, 1) if dense else row_sums(with_entries(matrix, counts))
+    divisors = by_entry(matrix, totals)
+    if totals[totals.argmin()] > 0:
+        return counts / divisors
+    result: Floats = np.divide(counts, divisors, out=entries(matrix).copy(), where=divisors > 0)
+    return result

@@ -103,6 +103,14 @@ class Emissions(ABC):
         """
         return statistics
 
+    def _features(self, values: Array) -> Array:
+        """Floats of shape (T, F) in which one state's rows lie close, for choosing starts."""
+        return values.reshape(len(values), -1).astype(np.float64)
+
+    def _order_keys(self) -> Floats:
+        """A row for each state. `fit` numbers the states in the order of these."""
+        return np.hstack([p.reshape(self.n_states, -1) for p in self.parameters.values()])
+
     @property
     def collapsed(self) -> bool:
         """Whether `updated` had to hold some state's spread at its floor."""

@@ -60,6 +60,19 @@ class Categorical(Emissions):
     def parameters(self) -> dict[str, Floats]:
         return {"probs": self._probs}
 
+    def _features(self, values: Array) -> Array:
+        """A column for each symbol. In a large alphabet, the rarer ones share columns."""
+        n_symbols = self._probs.shape[1]
+        keys = np.nan_to_num(values.ravel(), nan=n_symbols).astype(np.intp)
+        counts = np.bincount(keys, minlength=n_symbols + 1)[:-1]
+        ranks, size = np.argsort(np.argsort(-counts, kind="stable")), min(n_symbols, 48)
+        table = np.full((n_symbols + 1, size), np.nan, dtype=np.float32)
+        table[:-1] = np.where(ranks < size, ranks, 32 + ranks % 16)[:, None] == np.arange(size)
+        return table.take(keys, axis=0)
+
+    def _order_keys(self) -> Floats:
+        return np.column_stack((self._probs @ np.arange(self._probs.shape[1]), self._probs))
+
     @classmethod
     def pooled(cls, x: Array, n_states: int) -> Self:
         largest = np.fmax.reduce(as_numbers(x), axis=None, initial=0)

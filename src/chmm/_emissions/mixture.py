@@ -99,6 +99,11 @@ class GaussianMixture(NormalFamily):
         logs = np.log(np.where(self._weights > 0, self._weights, 1))
         return super().log_prior(prior) + float((self._pseudocounts(prior) * logs).sum())
 
+    def _order_keys(self) -> Floats:
+        means = self.means.reshape(*self._weights.shape, -1)
+        keys: Floats = np.einsum("nk,nkd->nd", self._weights, means)
+        return keys
+
     def _pseudocounts(self, prior: Prior) -> Floats:
         return hyperparameter(prior, "pseudocount", self._weights.shape) * (self._weights > 0)
 

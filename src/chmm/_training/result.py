@@ -15,11 +15,12 @@ class Fit:
     log_likelihood: float
     """Of `model`, summed over the sequences."""
     history: Floats
-    """The log-likelihood at the start and after each iteration."""
+    """The objective at the start and after each iteration: log-likelihood plus any log prior."""
     converged: bool
     n_parameters: int
     """The parameters that training was free to change."""
-    n_steps: int
+    n_steps: float
+    """The steps of data, each counted as often as its weight."""
 
     @property
     def n_iter(self) -> int:

@@ -1,0 +1,84 @@
+"""Training from scratch."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from chmm import _checks, _sampling
+from chmm._batch import Batch
+from chmm._emissions.base import Emissions
+from chmm._training.convergence import warn_unconverged
+from chmm._training.data import Data
+from chmm._training.prior import Prior
+from chmm._training.progress import Monitor, Progress
+from chmm._training.result import Fit
+from chmm._training.search.problem import Problem
+from chmm._training.search.samples import surveyed
+from chmm._training.search.search import Search
+from chmm._training.sources import NO_DATA, gathered, opened
+from chmm._typing import Seed
+
+
+def fit(
+    x: Any,
+    n_states: int,
+    family: type[Emissions],
+    seed: Seed = 0,
+    *,
+    effort: float = 1.0,
+    max_iter: int = 1000,
+    tol: float = 1e-4,
+    labels: Any = None,
+    weights: Any = None,
+    frozen: Mapping[str, Any] | None = None,
+    topology: Any = None,
+    end: bool = False,
+    stationary: bool = False,
+    prior: Prior | None = None,
+    progress: Progress = False,
+    threads: int | None = None,
+    **options: Any,
+) -> Fit:
+    """Search for the most likely model: race many starts, then split and merge the winner's states.
+
+    The states come in ascending order of their mean, unless an argument tells them apart. An
+    exception that interrupts the search, such as `KeyboardInterrupt`, has the best result so
+    far as its `fit` attribute. Arguments that are not described here are those of `baum_welch`.
+
+    Args:
+        x: One sequence, many, or `Batches` of them.
+        n_states: The number of states.
+        family: The emission family, such as `chmm.Gaussian`.
+        seed: The same integer gives the same result.
+        effort: Multiplies the number of starts and moves that are tried.
+        max_iter: The most iterations for any one start.
+        frozen: Values to hold fixed, by the names of their groups: `{"start": [1, 0]}`.
+        end: Whether to estimate end probabilities too.
+        options: For the family, such as `kind="diagonal"` or `n_components=3`.
+    """
+    n_states = _checks.whole_number("n_states", n_states, 1)
+    max_iter = _checks.whole_number("max_iter", max_iter)
+    tol, effort = _checks.non_negative("tol", tol), _checks.non_negative("effort", effort)
+    if not effort:
+        raise ValueError("effort must be more than 0")
+    if not (isinstance(family, type) and issubclass(family, Emissions)):
+        raise TypeError(f"family must be a class such as chmm.Gaussian, not {family!r:.80}")
+    if not isinstance(frozen, Mapping | None):
+        raise TypeError(f"frozen must map each group's name to its values, not {frozen!r:.80}")
+    rng = _sampling.generator(seed)
+
+    data = gathered(x, labels, weights)
+    if isinstance(data, Data):
+        batch = Batch.of(data.x, None)
+        data, n_rows, values = data._replace(x=batch), len(batch.values), batch.values
+    else:
+        n_rows, values = surveyed(data)
+    if not n_rows:
+        raise ValueError(NO_DATA)
+    pooled = family.pooled(values, n_states, **options)
+    problem = Problem(pooled, frozen or {}, topology, end, stationary, prior)
+    search = Search(problem, opened(data, problem.flat, threads), n_rows, effort, max_iter, rng)
+    with Monitor(progress, search.best_so_far) as monitor:
+        result = search.run(tol, monitor.report)
+    if not result.converged:
+        warn_unconverged(max_iter)
+    return result

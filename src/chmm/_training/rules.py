@@ -1,0 +1,163 @@
+"""The M-step, under the rules of one training run: what is frozen, tied and believed."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from chmm import _transitions
+from chmm._model import HMM
+from chmm._results import Counts
+from chmm._training.parameters import is_distribution
+from chmm._training.prior import Prior, Pseudocounts
+from chmm._training.stationary import fitted_chain, stationary_chain
+from chmm._typing import Floats, Matrix
+
+CHAIN = ("start", "transitions", "end")
+
+
+def m_step(
+    model: HMM,
+    counts: Counts,
+    *,
+    frozen: Collection[str] = (),
+    stationary: bool = False,
+    prior: Prior | None = None,
+) -> HMM:
+    """The model that best fits `counts`, from `model.expected_counts` or a sum of them.
+
+    Zeros stay zero, and a state with no counts keeps its parameters. The options are those of
+    `baum_welch`.
+    """
+    rules = Rules(model, frozen, stationary, prior)
+    if not isinstance(counts, Counts):
+        raise TypeError(f"counts must come from model.expected_counts, not {counts!r:.80}")
+    _transitions.check_same_links(model._transitions, counts.transitions)
+    return rules.updated(model, within_zeros(counts, model))
+
+
+def within_zeros(counts: Counts, model: HMM) -> Counts:
+    """Counts gathered under another model, less those that this one rules out."""
+    moves = _transitions.entries(counts.transitions) * (
+        _transitions.entries(model._transitions) > 0
+    )
+    return Counts(
+        counts.start * (model.start > 0),
+        _transitions.with_entries(model._transitions, moves),
+        counts.end if model.end is None else counts.end * (model.end > 0),
+        counts.emissions,
+        counts.log_likelihood,
+        counts.family,
+    )
+
+
+class Rules:
+    """They hold for every model with the shapes and zeros of the given one."""
+
+    def __init__(
+        self,
+        model: HMM,
+        frozen: Collection[str] = (),
+        stationary: bool = False,
+        prior: Prior | None = None,
+    ) -> None:
+        if not isinstance(model, HMM):
+            raise TypeError(f"model must be an HMM, not {model!r:.80}")
+        if not (prior is None or isinstance(prior, Prior)):
+            raise TypeError(f"prior must be a chmm.Prior, not {prior!r:.80}")
+        self.frozen = _frozen_names(frozen, model) if frozen else frozenset()
+        self.frozen_emissions = self.frozen.difference(CHAIN, ["emissions"])
+        self.stationary = bool(stationary)
+        if stationary and (model.end is not None or "start" in self.frozen):
+            raise ValueError(
+                "stationary=True goes with neither end probabilities nor a frozen start"
+            )
+        self.pseudocounts = None if prior is None else Pseudocounts.of(prior, model)
+        self.emission_prior = None if prior is None else prior.emissions
+        if not isinstance(self.emission_prior, Mapping | None):
+            raise TypeError(f"prior.emissions must be a dict, not {self.emission_prior!r:.80}")
+        self._first = model
+
+    def admitted(self, model: HMM) -> HMM:
+        """The model, with a stationary start if it must have one."""
+        if not self.stationary:
+            return model
+        return HMM._trusted(*stationary_chain(model._transitions), model.emissions, None)
+
+    def log_prior(self, model: HMM) -> float:
+        if self.pseudocounts is None:
+            return 0.0
+        prior = self.emission_prior
+        own: float = model.emissions.log_prior(prior) if prior else 0.0
+        return self.pseudocounts.log_density(model) + own
+
+    def updated(self, model: HMM, counts: Counts) -> HMM:
+        emissions, matrix = model._emissions, model._transitions
+        if "emissions" not in self.frozen:
+            statistics = counts.emissions_for(emissions)
+            emissions = emissions.updated(statistics, self.emission_prior, self.frozen_emissions)
+        starts, moves, ends = counts.start, _transitions.entries(counts.transitions), counts.end
+        if (added := self.pseudocounts) is not None:
+            starts, moves, ends = starts + added.start, moves + added.moves, ends + added.end
+
+        start, end = model._start, model._end
+        if self.stationary:
+            if "transitions" not in self.frozen:
+                return HMM._trusted(*fitted_chain(matrix, starts, moves), emissions, None)
+            start = stationary_chain(matrix).start
+        elif "start" not in self.frozen and (total := np.add.reduce(starts)) > 0:
+            start = starts / total
+        if "transitions" not in self.frozen:
+            matrix, end = self._rows(matrix, end, moves, ends)
+        return HMM._trusted(start, matrix, emissions, end)
+
+    def _rows(
+        self, matrix: Matrix, end: Floats | None, moves: Floats, ends: Floats
+    ) -> tuple[Matrix, Floats | None]:
+        totals = None
+        if end is not None:
+            totals = _transitions.row_sums(_transitions.with_entries(matrix, moves))
+            if "end" in self.frozen:
+                totals = np.divide(totals, 1 - end, out=np.zeros_like(end), where=end < 1)
+            else:
+                totals += ends
+                end = np.divide(ends, totals, out=end.copy(), where=totals > 0)
+        after = _transitions.normalised(matrix, moves, totals)
+        return _transitions.with_entries(matrix, after), end
+
+    def n_parameters(self, fitted: HMM) -> int:
+        """The parameters that training was free to change."""
+        model, frozen = self._first, self.frozen
+        count = model.n_parameters
+        if self.stationary or "start" in frozen:
+            count -= int(np.count_nonzero(model.start)) - 1
+        n_ends = 0 if model.end is None else int(np.count_nonzero(model.end))
+        if "transitions" in frozen:
+            n_links = int(np.count_nonzero(_transitions.entries(model._transitions)))
+            count -= n_links + n_ends - model.n_states
+        elif "end" in frozen and model.end is not None:
+            count -= n_ends - int(np.count_nonzero(model.end == 1))
+        if self.frozen_emissions:
+            count -= model.emissions.n_parameters
+            count += sum(
+                _n_free(values)
+                for name, values in fitted.emissions.parameters.items()
+                if name not in frozen
+            )
+        return count
+
+
+def _n_free(values: Floats) -> int:
+    """Fitted values coincide where they are tied or mirrored, and hardly ever otherwise."""
+    if is_distribution(values):
+        return int(np.count_nonzero(values) - values.size // values.shape[-1])
+    return len(set(values[values != 0].tolist()))
+
+
+def _frozen_names(frozen: Collection[str], model: HMM) -> frozenset[str]:
+    names = [frozen] if isinstance(frozen, str) else list(frozen)
+    own = tuple(model.emissions.parameters)
+    known = (*CHAIN, "emissions", *own)
+    for name in names:
+        if name not in known:
+            raise ValueError(f"frozen holds {name!r}, but the groups are {', '.join(known)}")
+    return frozenset(names).union(own if "emissions" in names else ())

@@ -1,0 +1,88 @@
+"""One start's ascent: EM, with SQUAREM's extrapolation wherever that gains."""
+
+import math
+
+import numpy as np
+
+from chmm._model import HMM
+from chmm._results import Counts
+from chmm._training.convergence import has_converged
+from chmm._training.parameters import combined
+from chmm._training.result import Fit
+from chmm._training.rules import Rules
+
+FIRST_REACH = 4.0
+WINDOW = 8  # passes; enough to hold two extrapolations
+
+
+class Climber:
+    """Asks for the counts of `pending`, so that many climbers can share a pass over the data."""
+
+    def __init__(self, model: HMM, rules: Rules) -> None:
+        self.pending = self.model = model
+        self.history: list[float] = []
+        self.objective = -math.inf
+        self.collapsed = False
+        self.counts: Counts
+        self._rules = rules
+        self._run: list[HMM] = []  # the latest models, each an EM step from the one before
+        self._fallback: HMM | None = None  # the EM step, while an extrapolation is on trial
+        self._reach = FIRST_REACH
+        self._stride = 0.0
+        self._last_run: list[float] = []
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better. The likelihood of a collapsed state means nothing."""
+        return self.collapsed, -self.objective
+
+    def has_converged(self, tol: float) -> bool:
+        """A slow mode can hide behind one small gain, but not from an extrapolation."""
+        run = self._last_run
+        if has_converged(run, tol * 1e-3):
+            return True
+        recent = self.history[-WINDOW - 1 :]
+        return len(recent) > WINDOW and recent[-1] - recent[0] < tol and has_converged(run, tol)
+
+    def as_fit(self, converged: bool) -> Fit:
+        counts, n_free = self.counts, self._rules.n_parameters(self.model)
+        history = np.array(self.history)
+        return Fit(self.model, counts.log_likelihood, history, converged, n_free, counts.n_steps)
+
+    def accept(self, counts: Counts) -> None:
+        objective = counts.log_likelihood + self._rules.log_prior(self.pending)
+        fallback, self._fallback = self._fallback, None
+        if fallback is not None:
+            if not objective >= self.objective:
+                self._reach = max(FIRST_REACH / 2, self._stride / 4)
+                self.pending, self._run = fallback, []
+                self.history.append(self.objective)
+                return
+            self._reach = max(self._reach, 4 * self._stride)
+            self._run = []
+        self.model, self.counts, self.objective = self.pending, counts, objective
+        self.history.append(objective)
+        self._run.append(self.model)
+        self.pending = self._rules.updated(self.model, counts)
+        self.collapsed = self.pending.emissions.collapsed
+        if len(self._run) >= 3:
+            self._last_run = self.history[-3:]
+            self._extrapolate()
+
+    def _extrapolate(self) -> None:
+        first, second, third = self._last_run
+        if not (first < second < third) or self.collapsed:
+            return
+        # Gains shrink as the square of EM's rate, and unlike parameters they have no units.
+        rate = math.sqrt((third - second) / (second - first))
+        stride = min(1 / (1 - rate), self._reach) if rate < 1 else self._reach
+        models = (*self._run[-2:], self.pending)
+        while stride > 1.3:
+            factors = (1 - stride) ** 2, 2 * stride * (1 - stride)
+            try:
+                jump = self._rules.admitted(combined(models, factors))
+            except ValueError:
+                stride = (1 + stride) / 2
+            else:
+                self._fallback, self.pending, self._stride = self.pending, jump, stride
+                return

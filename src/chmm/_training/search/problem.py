@@ -1,0 +1,89 @@
+"""What is to be fitted: the models that are allowed, and how counts become one of them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from chmm._emissions.base import Emissions
+from chmm._model import HMM
+from chmm._results import Counts
+from chmm._training.prior import Prior
+from chmm._training.rules import CHAIN, Rules, within_zeros
+from chmm._training.topology import restricted
+from chmm._transitions import is_sparse
+
+
+class Problem:
+    """Attributes:
+    flat: A model under which any labelling of the data is possible.
+    template: A model with the topology and the frozen values.
+    exchangeable: Whether renumbering the states changes nothing.
+    """
+
+    def __init__(
+        self,
+        pooled: Emissions,
+        frozen: Mapping[str, Any],
+        topology: Any,
+        end: bool,
+        stationary: bool,
+        prior: Prior | None,
+    ) -> None:
+        n = pooled.n_states
+        end = end or "end" in frozen
+        moves = np.full((n, n), 1 / (n + end))
+        self.flat = HMM(np.full(n, 1 / n), moves, pooled, moves[0] if end else None)
+        if stationary and isinstance(topology, str):
+            raise ValueError("a left-to-right model starts in state 0, so it cannot be stationary")
+        self.rules = Rules(self.flat, frozen, stationary, prior)
+        self.template = _with_frozen(restricted(self.flat, topology), frozen, topology)
+        self.rules = Rules(self.template, frozen, stationary, prior)
+        self.template = self.rules.admitted(self.template)
+        self.ordered = isinstance(topology, str) or not np.tril(self.template.transitions, -1).any()
+        self.exchangeable = (
+            topology is None and not frozen and bool(pooled.parameters) and _treats_alike(prior)
+        )
+
+    @property
+    def may_cut(self) -> bool:
+        """Whether a stretch from the middle of a sequence can pass for a sequence."""
+        model = self.template
+        ends_anywhere = model.end is None or model.end.all()
+        return bool(model.start.all() and ends_anywhere and not self.ordered)
+
+    def model_for(self, counts: Counts) -> HMM:
+        """The allowed model that best fits counts that were gathered under any other."""
+        model = template = self.template
+        if not self.rules.frozen_emissions:
+            model = HMM._trusted(template.start, template.transitions, counts.family, template.end)
+        return self.rules.updated(model, within_zeros(counts, model))
+
+
+def _with_frozen(model: HMM, frozen: Mapping[str, Any], topology: Any) -> HMM:
+    if not frozen:
+        return model
+    emissions = frozen.get("emissions", model.emissions)
+    if own := {name: frozen[name] for name in frozen if name not in (*CHAIN, "emissions")}:
+        emissions = emissions.from_parameters(emissions.parameters | own, emissions.options)
+    matrix, end = model.transitions, frozen.get("end", model.end)
+    if "transitions" in frozen:
+        matrix = frozen["transitions"]
+        matrix = matrix.toarray() if is_sparse(matrix) else matrix
+        if end is not None and "end" not in frozen:
+            end = np.maximum(1 - np.sum(matrix, axis=1), 0)
+    elif "end" in frozen:
+        if np.shape(end) != (model.n_states,):
+            raise ValueError(f"frozen['end'] must have shape ({model.n_states},)")
+        matrix = matrix / matrix.sum(axis=1, keepdims=True) * (1 - np.asarray(end))[:, None]
+    result = HMM(frozen.get("start", model.start), matrix, emissions, end)
+    if topology is not None and result.transitions[model.transitions == 0].any():
+        raise ValueError("frozen['transitions'] has a move that topology forbids")
+    return result
+
+
+def _treats_alike(prior: Prior | None) -> bool:
+    if prior is None:
+        return True
+    values = *prior[:-1], *(prior.emissions or {}).values()
+    return all(np.ptp(np.asarray(value, dtype=float)) == 0 for value in values)
