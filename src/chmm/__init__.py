@@ -6,44 +6,55 @@ from typing import TYPE_CHECKING
 
 from chmm._emissions.base import Emissions
 from chmm._emissions.categorical import Categorical
-from chmm._emissions.gaussian import Gaussian
-from chmm._emissions.mixture import GaussianMixture
-from chmm._emissions.student import StudentT
 from chmm._errors import ConvergenceWarning, ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._results import Counts, Path, Sample, ViterbiTable
 from chmm._sequences import Sequences
 from chmm._simd import instruction_set
 from chmm._stream import Stream
-from chmm._training.baum_welch import baum_welch
-from chmm._training.data import Data
-from chmm._training.fit import fit
-from chmm._training.prior import Prior
-from chmm._training.result import Fit
-from chmm._training.rules import m_step
-from chmm._training.sources import Batches, Source
-from chmm._training.supervised import fit_supervised
 
 if TYPE_CHECKING:
     from chmm._chain.chain import MarkovChain
+    from chmm._emissions.bernoulli import Bernoulli
+    from chmm._emissions.gamma import Gamma
+    from chmm._emissions.gaussian import Gaussian
+    from chmm._emissions.mixture import GaussianMixture
+    from chmm._emissions.multinomial import Multinomial
+    from chmm._emissions.poisson import Poisson
+    from chmm._emissions.precomputed import Precomputed
+    from chmm._emissions.student import StudentT
+    from chmm._emissions.von_mises import VonMises
     from chmm._tagger.tagger import Tagger
+    from chmm._training.baum_welch import baum_welch
+    from chmm._training.data import Data
+    from chmm._training.fit import fit
+    from chmm._training.prior import Prior
+    from chmm._training.result import Fit
+    from chmm._training.rules import m_step
+    from chmm._training.sources import Batches, Source
+    from chmm._training.supervised import fit_supervised
 
 __version__ = "0.1.0"
 
 __all__ = [
-    "HMM",
     "Batches",
+    "Bernoulli",
     "Categorical",
     "ConvergenceWarning",
     "Counts",
     "Data",
     "Emissions",
     "Fit",
+    "Gamma",
     "Gaussian",
     "GaussianMixture",
+    "HMM",
     "ImpossibleSequenceError",
     "MarkovChain",
+    "Multinomial",
     "Path",
+    "Poisson",
+    "Precomputed",
     "Prior",
     "Sample",
     "Sequences",
@@ -52,6 +63,7 @@ __all__ = [
     "StudentT",
     "Tagger",
     "ViterbiTable",
+    "VonMises",
     "baum_welch",
     "fit",
     "fit_supervised",
@@ -61,7 +73,28 @@ __all__ = [
 ]
 
 # Imported on use, to keep `import chmm` quick.
-_LAZY = {"MarkovChain": "chmm._chain.chain", "Tagger": "chmm._tagger.tagger"}
+_LAZY = {
+    "Batches": "chmm._training.sources",
+    "Bernoulli": "chmm._emissions.bernoulli",
+    "Data": "chmm._training.data",
+    "Fit": "chmm._training.result",
+    "Gamma": "chmm._emissions.gamma",
+    "Gaussian": "chmm._emissions.gaussian",
+    "GaussianMixture": "chmm._emissions.mixture",
+    "MarkovChain": "chmm._chain.chain",
+    "Multinomial": "chmm._emissions.multinomial",
+    "Poisson": "chmm._emissions.poisson",
+    "Precomputed": "chmm._emissions.precomputed",
+    "Prior": "chmm._training.prior",
+    "Source": "chmm._training.sources",
+    "StudentT": "chmm._emissions.student",
+    "Tagger": "chmm._tagger.tagger",
+    "VonMises": "chmm._emissions.von_mises",
+    "baum_welch": "chmm._training.baum_welch",
+    "fit": "chmm._training.fit",
+    "fit_supervised": "chmm._training.supervised",
+    "m_step": "chmm._training.rules",
+}
 
 
 def get_include() -> str:
@@ -73,7 +106,7 @@ if not TYPE_CHECKING:  # a checker would take any misspelt name for a lazy one
 
     def __getattr__(name):
         if name in _LAZY:
-            return getattr(importlib.import_module(_LAZY[name]), name)
+            return globals().setdefault(name, getattr(importlib.import_module(_LAZY[name]), name))
         raise AttributeError(f"module 'chmm' has no attribute {name!r}")
 
     def __dir__():

@@ -1,13 +1,15 @@
 """What every emission family provides."""
 
-from abc import ABC, abstractmethod
+import sys
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from chmm import _checks, _engine
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
+from chmm._emissions.python_kernel import PythonKernel
 from chmm._typing import Array, Floats, Ints
 
 Prior: TypeAlias = Mapping[str, Any]
@@ -21,6 +23,9 @@ class Support(NamedTuple):
     whole: bool
     rule: str
     """Completes an error message: "row 3 is -1, but ..."."""
+
+
+FINITE = Support(-sys.float_info.max, sys.float_info.max, False, "observations must be finite")
 
 
 class Part(NamedTuple):
@@ -42,24 +47,70 @@ class Part(NamedTuple):
     scratch_per_step: int = 0
 
 
-class Emissions(ABC):
-    """The distribution of an observation in each state. Instances are immutable."""
+class _PartsInPython:
+    """The parts of a family that has no kernel. A compiled family hides this with its own."""
 
-    _parts: tuple[Part, ...]
+    def __get__(self, family: "Emissions", owner: type) -> tuple[Part, ...]:
+        if family is None:
+            return ()
+        if type(family).log_density is Emissions.log_density:
+            raise TypeError(f"{owner.__name__} must define log_density(x)")
+        kernel = PythonKernel(family)
+        cost = 400 * (kernel.n_states + kernel.n_columns)
+        return (Part(kernel, (FINITE,) * kernel.n_columns, kernel.n_statistics, cost),)
+
+
+class _ColumnCount:
+    def __get__(self, family: "Emissions", owner: type) -> int:
+        parts = () if family is None else vars(family).get("_parts", ())
+        return sum(len(part.supports) for part in parts) or 1
+
+
+class Emissions:
+    """The distribution of an observation in each state. Instances are immutable.
+
+    To write a family in NumPy, subclass this. Inference needs `n_states` and `log_density`,
+    and `n_columns` if that is not 1. Baum-Welch also needs `parameters`, `statistics` and
+    `estimate`; training from scratch needs `pooled`; and sampling needs `sample`.
+    """
+
+    prior_keys: tuple[str, ...] = ()
+    """The names that a prior for this family may hold."""
+
+    _reads_numbers: bool = True
+    """Whether the kernels can take an array of numbers as it is, with no encoding."""
+    _fits_in_one_pass: bool = False
+    """Whether, given the states, one `updated` is exact wherever it starts from."""
+
+    if TYPE_CHECKING:
+        _parts: tuple[Part, ...]
+
+        @property
+        def n_states(self) -> int: ...
+        @property
+        def n_columns(self) -> int: ...
+    else:
+        # Not properties, so that a subclass can simply assign them.
+        _parts = _PartsInPython()
+        n_columns = _ColumnCount()
+
+    def __init_subclass__(cls) -> None:
+        built_in = [base for base in cls.__mro__ if base.__module__.startswith("chmm.")]
+        if built_in[0] not in (cls, Emissions) and {"log_density", "statistics"} & set(vars(cls)):
+            raise TypeError(
+                f"{built_in[0].__name__} is compiled and would ignore {cls.__name__}'s methods; "
+                "subclass chmm.Emissions instead"
+            )
 
     @property
-    @abstractmethod
-    def n_states(self) -> int: ...
-
-    @property
-    @abstractmethod
     def n_parameters(self) -> int:
         """The number of free parameters."""
+        return sum(np.size(values) for values in self.parameters.values())
 
     @property
-    @abstractmethod
     def parameters(self) -> dict[str, Floats]:
         """The constructor's arrays by name, each with the states along its first axis."""
+        raise self._lacks("parameters", "be trained")
 
     @property
     def options(self) -> dict[str, Any]:
@@ -71,18 +122,50 @@ class Emissions(ABC):
         """Rebuild a family, to the bit. Invalid parameters raise `ValueError`."""
         return cls(**parameters, **options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        if "_parts" not in vars(self):
+            return super().__reduce_ex__(protocol)
         return type(self).from_parameters, (self.parameters, self.options)
 
+    def __repr__(self) -> str:
+        columns = f": {self.n_columns} columns" if self.n_columns > 1 else ""
+        return f"<{type(self).__name__}{columns}>"
+
+    def log_density(self, x: Any) -> Any:
+        """The log-density of each step in each state, shape (T, N).
+
+        A family written in NumPy gets float64 rows in no particular order, of shape (T,) or
+        (T, D). A missing cell is NaN, and rows that are wholly missing are left out.
+        """
+        batch, n = self._read(x), self.n_states
+        stay = (np.arange(n + 1), np.arange(n), np.ones(n))
+        prepared = _engine.Prepared(np.full(n, 1 / n), stay, None, self._parts)
+        table = _checks.new_result((len(batch.values), n))
+        try:
+            _engine.run(prepared, _engine.Op.emission_table, batch.values, batch.bounds, table)
+        except _engine.BadObservationError:
+            raise self._rejection(batch) from None
+        return batch.per_step(table)
+
+    def statistics(self, x: Floats, weights: Floats) -> Any:
+        """For a family written in NumPy: sums over the rows, given posteriors of shape (T, N).
+
+        The result is an array of one fixed shape, also when there are no rows.
+        """
+        raise self._lacks("statistics(x, weights)", "be trained")
+
+    def estimate(self, statistics: Floats) -> Mapping[str, Any]:
+        """For a family written in NumPy: the `parameters` that best fit the summed statistics."""
+        raise self._lacks("estimate(statistics)", "be trained")
+
     @classmethod
-    @abstractmethod
     def pooled(cls, x: Array, n_states: int) -> Self:
         """A family that fits `x` with all its states alike, for training to begin from.
 
         A family may take further keyword options here, such as `kind`.
         """
+        raise cls._lacks("pooled(x, n_states)", "be trained from scratch")
 
-    @abstractmethod
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
@@ -91,6 +174,13 @@ class Emissions(ABC):
         A state with no weight keeps its parameters, and so do the `frozen` parameters.
         `prior` names the family's conjugate hyperparameters.
         """
+        if prior:
+            raise ValueError(f"{type(self).__name__} takes no prior")
+        if set(frozen) >= set(self.parameters):
+            return self
+        if set(frozen) & set(self.parameters):
+            raise ValueError(f"{type(self).__name__} can freeze all of its parameters, or none")
+        return self.from_parameters(PythonKernel(self).estimates(statistics), self.options)
 
     def log_prior(self, prior: Prior) -> float:
         """The log-density, up to a constant, that `updated` adds to the likelihood."""
@@ -116,9 +206,13 @@ class Emissions(ABC):
         """Whether `updated` had to hold some state's spread at its floor."""
         return False
 
-    @abstractmethod
     def sample(self, states: Ints, rng: "np.random.Generator") -> Array:
         """One observation from each of the given states."""
+        raise self._lacks("sample(states, rng)", "be sampled")
+
+    @classmethod
+    def _lacks(cls, method: str, purpose: str) -> TypeError:
+        return TypeError(f"{cls.__name__} has no {method}, so it cannot {purpose}")
 
     @property
     def _supports(self) -> tuple[Support, ...]:
@@ -126,32 +220,42 @@ class Emissions(ABC):
 
     def _read(self, x: Any) -> Batch:
         """The input as numbers that the kernels can read. They check the values themselves."""
-        n_columns = sum(len(part.supports) for part in self._parts)
+        n_columns = self.n_columns
         batch = Batch.of(x, n_columns)
         values = as_numbers(batch.values)
-        found = values.shape[1:] or (1,)
-        if found != (n_columns,) and len(values):
+        self._check_shape(values, n_columns)
+        return batch.with_values(values)
+
+    def _check_shape(self, values: Array, n_columns: int) -> None:
+        if (values.shape[1:] or (1,)) != (n_columns,) and len(values):
             raise ValueError(
                 f"the observations have shape {values.shape}, but the model takes "
-                f"{n_columns} column{'s' * (n_columns > 1)}; for many sequences use chmm.Sequences"
+                f"{n_columns} column{'s' * (n_columns > 1)}; {self._shape_hint(values)}"
             )
-        return batch.with_values(values)
+
+    def _shape_hint(self, values: Array) -> str:
+        own = "" if "_parts" in vars(self) else f"set n_columns on {type(self).__name__}, or "
+        return f"{own}for many sequences use chmm.Sequences"
 
     def _rejection(self, batch: Batch) -> ValueError:
         """The error for the first value that lies outside its column's support."""
-        supports = self._supports
-        low, high, whole, _ = (np.array(field) for field in zip(*supports, strict=True))
-        rows = batch.values.reshape(len(batch.values), -1)
-        size = max(1, (1 << 18) // len(supports))
-        for first in range(0, len(rows), size):
-            block = rows[first : first + size]
-            bad = (block < low) | (block > high)
-            if block.dtype.kind == "f":
-                bad |= whole & (block > np.floor(block))
-            if bad.any():
-                row, column = np.argwhere(bad)[0].tolist()
-                where = batch.place(first + row)
-                if len(supports) > 1:
-                    where = f"column {column} in {where}"
-                return ValueError(f"{where} is {block[row, column]}, but {supports[column].rule}")
-        return ValueError("the observations were changed while they were being read")
+        changed = ValueError("the observations were changed while they were being read")
+        return outside_support(self._supports, batch) or changed
+
+
+def outside_support(supports: tuple[Support, ...], batch: Batch) -> ValueError | None:
+    low, high, whole, _ = (np.array(field) for field in zip(*supports, strict=True))
+    rows = batch.values.reshape(len(batch.values), len(supports))
+    size = max(1, (1 << 18) // len(supports))
+    for first in range(0, len(rows), size):
+        block = rows[first : first + size]
+        bad = (block < low) | (block > high)
+        if block.dtype.kind == "f":
+            bad |= whole & (block > np.floor(block))
+        if bad.any():
+            row, column = np.argwhere(bad)[0].tolist()
+            where = batch.place(first + row)
+            if len(supports) > 1:
+                where = f"column {column} in {where}"
+            return ValueError(f"{where} is {block[row, column]}, but {supports[column].rule}")
+    return None

@@ -7,6 +7,7 @@ import numpy as np
 
 from chmm import _checks, _sampling
 from chmm._arrays import as_numbers
+from chmm._emissions import priors
 from chmm._emissions.base import Emissions, Part, Prior, Support
 from chmm._engine import pack_table
 from chmm._typing import Array, Floats, Ints
@@ -19,7 +20,13 @@ class Categorical(Emissions):
 
     Args:
         probs: Row j is state j's distribution over the symbols, shape (N, M).
+
+    A prior's `pseudocount`, a number or an array, is added to the counts of the symbols that
+    are possible.
     """
+
+    prior_keys = ("pseudocount",)
+    _fits_in_one_pass = True
 
     def __init__(self, probs: Any) -> None:
         self._set(_checks.distributions("probs", probs, 2))
@@ -85,15 +92,14 @@ class Categorical(Emissions):
     ) -> Self:
         if "probs" in frozen:
             return self
-        pseudocount = prior["pseudocount"] * (self._probs > 0) if prior else 0
         n_states, n_symbols = self._probs.shape
-        counts = statistics.reshape(n_symbols + 1, -1)[:n_symbols, :n_states].T + pseudocount
-        totals = counts.sum(axis=1, keepdims=True)
+        counts = statistics.reshape(n_symbols + 1, -1)[:n_symbols, :n_states].T
         family = type(self).__new__(type(self))
-        family._set(
-            _checks.frozen(np.divide(counts, totals, out=self._probs.copy(), where=totals > 0))
-        )
+        family._set(_checks.frozen(priors.dirichlet_mode(self, self._probs, counts, prior)))
         return family
+
+    def log_prior(self, prior: Prior) -> float:
+        return priors.log_dirichlet(self, self._probs, prior)
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Ints:
         return _sampling.draw_from_rows(self._probs, states, rng)

@@ -26,6 +26,7 @@ def updated(model: HMM, counts: Counts, pseudocount: float = 0.0) -> HMM:
     divisors = _transitions.by_entry(matrix, totals)
     after = np.divide(moves, divisors, out=before.copy(), where=divisors > 0)
 
-    prior = {"pseudocount": pseudocount} if pseudocount else None
+    counted = pseudocount and "pseudocount" in model.emissions.prior_keys
+    prior = {"pseudocount": pseudocount} if counted else None
     emissions = model.emissions.updated(counts.emissions, prior)
     return HMM._trusted(start, _transitions.with_entries(matrix, after), emissions, end)

@@ -1,0 +1,98 @@
+"""Counts of several outcomes among a number of trials."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+import numpy as np
+
+from chmm import _checks
+from chmm._emissions import columns, priors
+from chmm._emissions.base import Prior
+from chmm._typing import Array, Floats, Ints
+
+FOR_SYMBOLS = (
+    "Multinomial takes a column of counts for each outcome; "
+    "for one column of symbols use chmm.Categorical"
+)
+
+
+class Multinomial(columns.ColumnFamily):
+    """Each row counts how often each of M outcomes came up.
+
+    The density is given the row's own total, so totals may vary. Where cells are missing, it is
+    that of the other cells given their total.
+
+    Args:
+        probs: Row j is state j's distribution over the outcomes, shape (N, M).
+        n_trials: The total of each row that `sample` draws.
+
+    A prior's `pseudocount`, a number or an array, is added to the counts of the outcomes that
+    are possible.
+    """
+
+    prior_keys = ("pseudocount",)
+
+    def __init__(self, probs: Any, n_trials: int | None = None) -> None:
+        probs = _checks.distributions("probs", probs, 2)
+        if probs.shape[1] == 1:
+            raise ValueError(f"probs has one column, but {FOR_SYMBOLS}")
+        self._n_trials = None if n_trials is None else _checks.whole_number("n_trials", n_trials)
+        self._keep(probs=probs)
+        self._set_linear("multinomial", columns.COUNTS, columns.log(probs), -probs)
+
+    @property
+    def probs(self) -> Floats:
+        return self._parameters["probs"]
+
+    @property
+    def n_trials(self) -> int | None:
+        return self._n_trials
+
+    @property
+    def n_parameters(self) -> int:
+        return int(np.count_nonzero(self.probs)) - self.n_states
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"n_trials": self._n_trials}
+
+    @classmethod
+    def pooled(cls, x: Array, n_states: int, n_trials: int | None = None) -> Self:
+        """`n_trials` is by default the mean total of a row."""
+        totals, counts = columns.column_sums(x, columns.COUNTS)
+        if totals.size == 1:
+            raise ValueError(f"the observations have one column, but {FOR_SYMBOLS}")
+        counts = np.maximum(counts, 1)
+        if n_trials is None:
+            n_trials = round(float(np.sum(totals / counts)))
+        # Half a count keeps every outcome possible, for a prior to act on.
+        means = np.maximum(totals, 0.5) / counts
+        return cls(columns.for_each_state(means / means.sum(), n_states), n_trials)
+
+    def updated(
+        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
+    ) -> Self:
+        if "probs" in frozen:
+            return self
+        seen, unseen_trials = self._linear_sums(statistics)
+        counts = seen + unseen_trials * self.probs
+        return type(self)(priors.dirichlet_mode(self, self.probs, counts, prior), self._n_trials)
+
+    def recentred(self, statistics: Floats, source: Self) -> Floats:
+        seen, unseen_trials = source._linear_sums(statistics)
+        return np.hstack((seen + unseen_trials * source.probs, np.zeros_like(seen))).ravel()
+
+    def log_prior(self, prior: Prior) -> float:
+        return priors.log_dirichlet(self, self.probs, prior)
+
+    def sample(self, states: Ints, rng: "np.random.Generator") -> Ints:
+        if self._n_trials is None:
+            raise ValueError("to sample, give the total of a row: Multinomial(probs, n_trials=...)")
+        # NumPy gives the last outcome whatever rounding leaves over, so put the likeliest there.
+        order = np.argsort(self.probs, axis=1)
+        probs = np.take_along_axis(self.probs, order, axis=1)
+        counts = rng.multinomial(self._n_trials, probs[states])
+        return np.take_along_axis(counts, np.argsort(order, axis=1)[states], axis=1)
+
+    def _shape_hint(self, values: Array) -> str:
+        return FOR_SYMBOLS if values.size == len(values) else super()._shape_hint(values)

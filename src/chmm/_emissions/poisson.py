@@ -1,0 +1,67 @@
+"""Counts."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+import numpy as np
+
+from chmm._emissions import columns, priors
+from chmm._emissions.base import Prior
+from chmm._typing import Array, Floats, Ints
+
+
+class Poisson(columns.ColumnFamily):
+    """Each state emits a count in each column, independently.
+
+    Args:
+        rates: The mean counts, shape (N,) or (N, D). A rate of zero stays zero in training.
+
+    A prior is a gamma distribution over each rate, with `shape` (at least 1, the default) and
+    `rate` (by default 0). Each is a number or an array.
+    """
+
+    prior_keys = ("shape", "rate")
+    _fits_in_one_pass = True
+
+    def __init__(self, rates: Any) -> None:
+        rates = columns.bounded("rates", rates, 0, 1e18)
+        self._keep(rates=rates)
+        totals = rates.reshape(len(rates), -1).sum(axis=1)
+        self._set_linear("poisson", columns.COUNTS, columns.log(rates), -rates, -totals)
+
+    @property
+    def rates(self) -> Floats:
+        return self._parameters["rates"]
+
+    @property
+    def n_parameters(self) -> int:
+        return int(np.count_nonzero(self.rates))
+
+    @classmethod
+    def pooled(cls, x: Array, n_states: int) -> Self:
+        totals, counts = columns.column_sums(x, columns.COUNTS)
+        rates = priors.ratio(totals, counts, np.ones_like(totals))
+        return cls(columns.for_each_state(rates, n_states))
+
+    def _imagined(self, prior: Prior | None) -> tuple[Floats, Floats]:
+        """The prior as a total count over some number of steps."""
+        shape = priors.entry(self, prior, "shape", self._shape, 1, least=1)
+        return (shape - 1) * (self.rates > 0), priors.entry(self, prior, "rate", self._shape, 0)
+
+    def updated(
+        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
+    ) -> Self:
+        if "rates" in frozen:
+            return self
+        totals, steps = self._linear_sums(statistics)
+        if prior:
+            more_totals, more_steps = self._imagined(prior)
+            totals, steps = totals + more_totals, steps + more_steps
+        return type(self)(priors.ratio(totals, steps, self.rates))
+
+    def log_prior(self, prior: Prior) -> float:
+        totals, steps = self._imagined(prior)
+        return priors.weighted_logs(totals, self.rates) - float(np.sum(steps * self.rates))
+
+    def sample(self, states: Ints, rng: "np.random.Generator") -> Ints:
+        return rng.poisson(self.rates[states])
