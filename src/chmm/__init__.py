@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "HMM",
     "Batches",
     "Bernoulli",
     "Categorical",
@@ -48,7 +49,6 @@ __all__ = [
     "Gamma",
     "Gaussian",
     "GaussianMixture",
-    "HMM",
     "ImpossibleSequenceError",
     "MarkovChain",
     "Multinomial",

@@ -173,4 +173,6 @@ def _shapes_for(gaps: Floats, most: Floats | float) -> Floats:
 def _inverse_digamma(values: Floats) -> Floats:
     values = np.minimum(values, 70)
     guess = np.where(values > -2, np.exp(values) + 0.5, -1 / (np.minimum(values, -2) + 0.58))
-    return np.exp(special.solve(lambda u: u - special.digamma_gap(np.exp(u)), values, np.log(guess)))
+    return np.exp(
+        special.solve(lambda u: u - special.digamma_gap(np.exp(u)), values, np.log(guess))
+    )

@@ -59,7 +59,9 @@ class VonMises(columns.ColumnFamily):
         """The statistics of the prior's angles."""
         weights = priors.imagined_weight(self, prior, self._shape, "mean", "concentration")
         means = priors.entry(self, prior, "mean", self._shape, 0, ANGLES.low)
-        spread = special.circular_variance(priors.entry(self, prior, "concentration", self._shape, 0))
+        spread = special.circular_variance(
+            priors.entry(self, prior, "concentration", self._shape, 0)
+        )
         return _turned([weights, weights * spread, np.zeros(self._shape)], self.means - means)
 
     def updated(
