@@ -27,6 +27,8 @@ class Entry:
     tolerance: float = 0.1
     """Of the parameters recovered from 30,000 steps, both relative and absolute."""
     freezes_singly: bool = True
+    cells_go_missing: bool = True
+    """Or else only whole rows do."""
 
 
 def by_column(log_pdf, *names):
@@ -113,13 +115,19 @@ FAMILIES = {
         {"shape": [2, 3, 400], "rate": 1},
     ),
     "multinomial": Entry(
-        lambda: chmm.Multinomial(PROBS, 12), multinomial, 8, (-1, 0.5), {"pseudocount": 9}
+        lambda: chmm.Multinomial(PROBS, 12),
+        multinomial,
+        8,
+        (-1, 0.5),
+        {"pseudocount": 9},
+        cells_go_missing=False,
     ),
     "multinomial large": Entry(
         lambda: chmm.Multinomial([[0.3, 0.3, 0.4], [0.3, 0.35, 0.35], [0.35, 0.3, 0.35]], 1500),
         multinomial,
         6,
         (-1, 0.5),
+        cells_go_missing=False,
     ),
     "bernoulli": Entry(
         lambda: chmm.Bernoulli([[0.9, 0.1, 0, 0.8], [0.1, 0.9, 0.5, 1], [0.1, 0.1, 0.9, 0.1]]),

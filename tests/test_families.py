@@ -27,7 +27,8 @@ def chain(family):
 def draw(entry, n_steps, missing=0.0, seed=0):
     x, states = chain(entry.build()).sample(n_steps, seed=seed)
     if missing:
-        x = np.where(np.random.default_rng(seed + 1).random(x.shape) < missing, np.nan, x)
+        shape = x.shape if entry.cells_go_missing else (n_steps, 1)
+        x = np.where(np.random.default_rng(seed + 1).random(shape) < missing, np.nan, x)
     return x, states
 
 
@@ -82,7 +83,7 @@ def test_statistics_agree_across_instruction_sets_and_add_up(entry, simd):
 
 @pytest.mark.parametrize("missing", [0, 0.2])
 def test_fitting_recovers_the_parameters(entry, missing):
-    truth, (x, states) = entry.build(), draw(entry, 30_000, missing)
+    truth, (x, _) = entry.build(), draw(entry, 30_000, missing)
     fit = chmm.baum_welch(chain(rough(entry)), x, max_iter=25, tol=None)
     assert_same(fit.model.emissions, truth, entry.tolerance)
     assert fit.log_likelihood > chain(truth).log_likelihood(x) - 1
@@ -135,8 +136,11 @@ def test_em_stops_only_where_the_objective_is_flat(entry, with_prior):
             family = family.updated(statistics_of(family, x), prior, frozen)
         for name in set(family.parameters) - set(frozen):
             here = family.parameters[name]
+            way = other.parameters[name] - here
+            # No value moves by more than a hundredth of itself, so each stays valid.
+            way /= max(1, np.max(np.abs(way[here != 0] / here[here != 0]), initial=0))
             for step in (-0.01, 0.01):
-                moved = {**family.parameters, name: here + step * (other.parameters[name] - here)}
+                moved = {**family.parameters, name: here + step * way}
                 nearby = family.from_parameters(moved, family.options)
                 assert objective(nearby) < objective(family) + 1e-4, (frozen, name)
 
@@ -231,7 +235,7 @@ def test_threads_do_not_change_the_bits(entry):
 def test_values_outside_the_support_name_their_row(entry):
     family = entry.build()
     for value in (np.inf, -np.inf, *entry.outside):
-        x, states = draw(entry, 90)
+        x, _ = draw(entry, 90)
         x = x.astype(float)
         x.reshape(90, -1)[57, 0] = value
         with pytest.raises(ValueError, match="row 57 is"):

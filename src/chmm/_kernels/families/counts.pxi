@@ -23,7 +23,9 @@ cdef inline vec seen_probability(
     return larger(total, splat(1e-290))
 
 
-cdef inline void fill_centred(bint given_total, const Part* part, const Block* block) noexcept nogil:
+cdef inline void fill_centred(
+    bint given_total, const Part* part, const Block* block
+) noexcept nogil:
     cdef Py_ssize_t t, lane, state, column, n_columns = part.n_columns
     cdef const double* x
     cdef const double* weights

@@ -23,7 +23,8 @@ cdef void take_logs(const Block* block, const double* x) noexcept nogil:
     for t in range(block.steps):
         for lane from 0 <= lane < LANES by WIDTH:
             value = load(x + t * block.x_stride + lane)
-            store(block.scratch + t * LANES + lane, log_of(if_less(zeros(), value, value, splat(1))))
+            value = if_less(zeros(), value, value, splat(1))
+            store(block.scratch + t * LANES + lane, log_of(value))
 
 
 cdef inline vec gamma_deviance(const GammaColumn* gamma, vec x, vec log_ratio) noexcept nogil:
