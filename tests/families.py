@@ -161,6 +161,24 @@ FAMILIES = {
         (1e7,),
         {"weight": 6, "mean": 1, "concentration": 2},
     ),
+    "independent": Entry(
+        lambda: chmm.Independent(
+            [
+                chmm.Gamma([0.6, 8, 90], [0.5, 1, 0.3]),
+                chmm.Poisson([[1, 30], [8, 3], [20, 1]]),
+                chmm.Categorical(PROBS),
+            ]
+        ),
+        lambda family, x: (
+            gamma(family.families[0], x[:, :1])
+            + poisson(family.families[1], x[:, 1:3])
+            + categorical(family.families[2], x[:, 3:])
+        ),
+        20,
+        (-0.1,),
+        {"0.weight": 5, "0.mean": 3, "1.shape": 4, "1.rate": 1, "2.pseudocount": 2},
+        {"families": [chmm.Gamma, (chmm.Poisson, 2), chmm.Categorical]},
+    ),
     "custom": Entry(
         lambda: Exponential([0.1, 3, 100]),
         by_column(lambda x, scales: stats.expon.logpdf(x, scale=scales), "scales"),

@@ -20,3 +20,12 @@ def test_same_bits_as_a_batch_of_one(simd, structure, length):
         path, paths = model.viterbi(form), model.viterbi(batch)
         assert path.log_prob == paths.log_prob[0]
         assert np.array_equal(path.states, paths.states[0])
+
+
+def test_numbers_that_name_symbols_are_still_encoded():
+    probs = [[0.9, 0.1], [0.3, 0.7]]
+    chain = [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]]
+    named = chmm.HMM(*chain, chmm.Categorical(probs, symbols=[1, 0]))
+    expected = chmm.HMM(*chain, chmm.Categorical(probs)).filter([1, 1, 0])
+    assert np.array_equal(named.filter(np.array([0, 0, 1])), expected)
+    assert np.allclose(named.stream().update(0), expected[0])

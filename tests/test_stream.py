@@ -202,3 +202,15 @@ def test_threads_that_share_a_stream_take_turns(options):
         thread.join()
     assert stream.n_steps == 120_000
     assert_logs(stream.log_likelihood, model.log_likelihood(np.ones(120_000, int)))
+
+
+def test_a_symbol_is_one_step_and_other_text_a_block():
+    letters = chmm.HMM(*BOXES[:2], chmm.Categorical(BOXES.probs, symbols="AT"))
+    words = chmm.HMM(*BOXES[:2], chmm.Categorical(BOXES.probs, symbols=["red", ("white", 1)]))
+    expected = BOXES.build().filter([0, 1, np.nan, 0])
+    stream = letters.stream()
+    assert_probabilities([*stream.update("AT"), stream.update(None), stream.update("A")], expected)
+    stream = words.stream()
+    assert_probabilities([stream.update(w) for w in ("red", ("white", 1), None, "red")], expected)
+    with pytest.raises(ValueError, match="blue"):
+        stream.update("blue")

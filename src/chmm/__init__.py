@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from chmm._emissions.bernoulli import Bernoulli
     from chmm._emissions.gamma import Gamma
     from chmm._emissions.gaussian import Gaussian
+    from chmm._emissions.independent import Independent
     from chmm._emissions.mixture import GaussianMixture
     from chmm._emissions.multinomial import Multinomial
     from chmm._emissions.poisson import Poisson
@@ -50,6 +51,7 @@ __all__ = [
     "Gaussian",
     "GaussianMixture",
     "ImpossibleSequenceError",
+    "Independent",
     "MarkovChain",
     "Multinomial",
     "Path",
@@ -81,6 +83,7 @@ _LAZY = {
     "Gamma": "chmm._emissions.gamma",
     "Gaussian": "chmm._emissions.gaussian",
     "GaussianMixture": "chmm._emissions.mixture",
+    "Independent": "chmm._emissions.independent",
     "MarkovChain": "chmm._chain.chain",
     "Multinomial": "chmm._emissions.multinomial",
     "Poisson": "chmm._emissions.poisson",

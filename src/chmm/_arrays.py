@@ -1,25 +1,26 @@
 """From what users hold to arrays with one row for each step."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from chmm._typing import Array
 
+_DTYPE = attrgetter("dtype")
+
 
 def as_steps(x: Any) -> Array:
     """One sequence as an array, of whatever type it holds. An array is not copied."""
     if isinstance(x, np.ndarray):
         array = np.asarray(x) if isinstance(x, np.matrix) else x
+    elif isinstance(x, str):
+        array = np.frombuffer(x.encode("utf-32-le", "surrogatepass"), dtype="<U1")
+    elif isinstance(x, bytes):
+        array = np.frombuffer(x, dtype="S1")
     else:
-        try:
-            array = np.asarray(x)
-        except ValueError:
-            raise ValueError(
-                "the steps of a sequence must all have one shape; "
-                "for many sequences use chmm.Sequences"
-            ) from None
+        array = _from_list(x) if isinstance(x, list | tuple) else np.asarray(x)
     if array.ndim == 0:
         raise TypeError(
             f"a sequence must be an array or list of steps, not {x!r:.80}; "
@@ -28,9 +29,36 @@ def as_steps(x: Any) -> Array:
     return array
 
 
+def as_objects(items: list[Any] | tuple[Any, ...]) -> Array:
+    """One step for each item, even for a tuple."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _from_list(x: list[Any] | tuple[Any, ...]) -> Array:
+    if x and isinstance(x[0], str):
+        return as_objects(x)
+    try:
+        array = np.asarray(x)
+    except ValueError:
+        if not any(isinstance(step, list | np.ndarray) for step in x):
+            return as_objects(x)
+        raise ValueError(
+            "the steps of a sequence must all have one shape; for many sequences use chmm.Sequences"
+        ) from None
+    # NumPy turns numbers and NaN into text if there is any text beside them.
+    return np.array(x, dtype=object) if array.dtype.kind in "US" else array
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, or what masked arrays and pandas use for it."""
+    if value is None or type(value).__name__ in ("MaskedConstant", "NAType"):
+        return True
+    return not isinstance(value, np.ndarray) and bool(value != value)
+
+
 def concatenated(sequences: Any) -> tuple[Array, list[int]]:
     """The steps of all the sequences, and their lengths."""
-    if not isinstance(sequences, Iterable):
+    if not isinstance(sequences, Iterable) or isinstance(sequences, str | bytes):
         raise TypeError(f"Sequences takes a list of sequences, not {sequences!r:.80}")
     arrays = [x if type(x) is np.ndarray and x.ndim else as_steps(x) for x in sequences]
     lengths = list(map(len, arrays))
@@ -38,6 +66,10 @@ def concatenated(sequences: Any) -> tuple[Array, list[int]]:
     filled = arrays if all(lengths) else [array for array in arrays if len(array)] or arrays[:1]
     if not filled:
         return np.zeros(0, dtype=np.int64), lengths
+    kinds = {dtype.kind for dtype in set(map(_DTYPE, filled))}
+    if len(kinds) > 1 and kinds & {"U", "S"}:
+        arrays = [array.astype(object) for array in arrays]
+        filled = [array for array in arrays if len(array)]
     masked = any(kind.__name__ == "MaskedArray" for kind in set(map(type, filled)))
     join = np.ma.concatenate if masked else np.concatenate
     try:
@@ -76,7 +108,8 @@ def as_numbers(values: Array) -> Array:
     elif kind == "f" and size not in (4, 8):
         values = values.astype(np.float64)
     elif kind not in "iuf":
-        raise TypeError(f"the observations must be real numbers, but have type {values.dtype}")
+        hint = "; for text, give Categorical its symbols=" if kind in "UST" else ""
+        raise TypeError(f"the observations must be real numbers, not {values.dtype}{hint}")
     if values.flags.c_contiguous and values.flags.aligned and values.dtype.isnative:
         return values
     return np.array(values, dtype=values.dtype.newbyteorder("="), order="C")

@@ -15,11 +15,15 @@ _AMBIGUOUS = (
 
 
 class Batch:
-    """Steps end to end, with the bounds of each sequence."""
+    """Steps end to end, with the bounds of each sequence.
 
-    __slots__ = ("bounds", "single", "values")
+    Once symbols are `encoded` as numbers, reading the batch again leaves it alone.
+    """
 
-    def __init__(self, values: Array, bounds: Ints, single: bool) -> None:
+    __slots__ = ("bounds", "encoded", "single", "values")
+
+    def __init__(self, values: Array, bounds: Ints, single: bool, encoded: bool = False) -> None:
+        self.encoded = encoded
         self.values = values
         self.bounds = bounds
         self.single = single
@@ -40,7 +44,10 @@ class Batch:
         return cls(values, np.array((0, len(values)), dtype=np.int64), single=True)
 
     def with_values(self, values: Array) -> "Batch":
-        return Batch(values, self.bounds, self.single)
+        return Batch(values, self.bounds, self.single, self.encoded)
+
+    def with_codes(self, codes: Array) -> "Batch":
+        return Batch(codes, self.bounds, self.single, encoded=True)
 
     @property
     def lengths(self) -> Ints:
@@ -77,6 +84,8 @@ def _holds_sequences(x: list[Any] | tuple[Any, ...], n_columns: int | None) -> b
     if n_columns is not None and n_columns > 1:
         # Flat items can only be the rows of one sequence, unless the first is an empty one.
         return len(first) == 0
+    if typed and len(first) > 1 and all(isinstance(step, str) for step in first):
+        return True
     if not typed or any(_is_nested(item) and len(item) != len(first) for item in x):
         return True
     raise ValueError(_AMBIGUOUS.format(len(x)))

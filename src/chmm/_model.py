@@ -64,7 +64,7 @@ class HMM:
         dense = isinstance(transitions, np.ndarray)
         links = transitions if dense else _transitions.csr_arrays(transitions)
         self._prepared = Prepared(
-            start, links, end, emissions._parts, getattr(emissions, "_reads_numbers", True)
+            start, links, end, emissions._parts, emissions._reads_numbers
         )
 
     @classmethod

@@ -44,11 +44,12 @@ class Stream(Filter):
         n = model.n_states
         self._model = model
         self._lag = _checks.whole_number("lag", lag)
-        self._window = _Window(np.zeros((0, len(model.emissions._supports))), None)
+        self._window = _Window(np.zeros((0, model.emissions.n_columns)), None)
         self._frontier = _Frontier(np.zeros(n), None, np.zeros(n, dtype=np.int64))
         self._survivors = Survivors(n) if viterbi else None
         self._decided: list[Ints] = []
-        super().__init__(model._prepared, quick=not (lag or viterbi))
+        alphabet = getattr(model.emissions, "_alphabet", None)
+        super().__init__(model._prepared, not (lag or viterbi), alphabet and alphabet.numbers)
 
     def __repr__(self) -> str:
         return f"<Stream: {self.n_steps:,} steps, log-likelihood {self.log_likelihood:.4f}>"
@@ -106,9 +107,7 @@ class Stream(Filter):
         """The steps, and whether they came as a single observation."""
         emissions = self._model.emissions
         single = _is_one_step(observation, emissions)
-        if single and isinstance(observation, tuple) and len(emissions._supports) == 1:
-            observation = np.fromiter([observation], dtype=object)
-        elif single and hasattr(observation, "shape"):
+        if single and hasattr(observation, "shape"):
             observation = np.asanyarray(observation)[None]
         elif single:
             observation = [observation]
@@ -174,14 +173,11 @@ def _is_one_step(observation: Any, emissions: Any) -> bool:
     n_dimensions = len(getattr(observation, "shape", ()))
     if isinstance(observation, Sequences | range):
         return False
-    if len(emissions._supports) > 1:
+    if emissions.n_columns > 1:
         if isinstance(observation, list | tuple):
             return bool(observation) and np.ndim(observation[0]) == 0
         return n_dimensions < 2
-    symbols = getattr(emissions, "symbols", None) or ()
-    if isinstance(observation, tuple):
-        return observation in symbols
-    if isinstance(observation, str | bytes) and len(observation) != 1:
-        # Text is a block of letters, unless the symbols are words.
-        return any(isinstance(symbol, str | bytes) and len(symbol) != 1 for symbol in symbols)
+    if isinstance(observation, str | bytes | tuple):
+        alphabet = getattr(emissions, "_alphabet", None)
+        return alphabet is not None and bool(alphabet.is_one_step(observation))
     return n_dimensions == 0 and not isinstance(observation, list)

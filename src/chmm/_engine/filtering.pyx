@@ -26,9 +26,10 @@ cdef class Filter:
     cdef double* row
     cdef Task task
     cdef bint quick
+    cdef dict numbers  # of named symbols
     cdef long users
 
-    def __init__(self, Prepared prepared not None, bint quick):
+    def __init__(self, Prepared prepared not None, bint quick, dict numbers):
         if self.prepared is not None:
             raise TypeError("a stream cannot be initialised twice")
         cdef const Model* model = &prepared.model
@@ -41,7 +42,10 @@ cdef class Filter:
         self.row = <double*>self.state + used
         self.task.workspace = aligned(self.row + model.n_columns)
         self.prepared = prepared
-        self.quick = quick and prepared.reads_numbers and model.serial_cost < GIL_WORTHY
+        self.numbers = numbers
+        self.quick = quick and model.serial_cost < GIL_WORTHY and (
+            prepared.reads_numbers or numbers is not None
+        )
 
     cdef inline int lock(self) except -1:
         if self.prepared is None:
@@ -57,6 +61,9 @@ cdef class Filter:
         cdef Py_ssize_t n_columns = self.task.model.n_columns
         cdef int element
         self.task.input = Input(<char*>self.row, FLOAT64, NULL)
+        if self.numbers is not None:
+            plain = type(observation) is str or type(observation) is int
+            return plain and read_number(self.numbers.get(observation), self.row)
         if n_columns == 1:
             return read_number(observation, self.row)
         if type(observation) is not cnp.ndarray:
