@@ -24,7 +24,9 @@ def test_text_and_numbers_side_by_side():
     for family in (MIXED, pickle.loads(pickle.dumps(MIXED))):
         np.testing.assert_allclose(family.log_density(rows), expected, rtol=1e-14)
     stream = chmm.HMM(*CHAIN, MIXED).stream()
-    np.testing.assert_allclose([stream.update(r) for r in rows], chmm.HMM(*CHAIN, MIXED).filter(rows))
+    np.testing.assert_allclose(
+        [stream.update(r) for r in rows], chmm.HMM(*CHAIN, MIXED).filter(rows)
+    )
 
 
 def test_fit_from_scratch_with_groups():
@@ -50,7 +52,9 @@ def test_errors_name_the_place():
         table.log_density([["dry", 0, 0], ["wet", 0, np.nan]])
 
 
-@pytest.mark.parametrize("families", [[], [WEATHER, chmm.Poisson([1, 2, 3])], [chmm.Poisson], WEATHER])
+@pytest.mark.parametrize(
+    "families", [[], [WEATHER, chmm.Poisson([1, 2, 3])], [chmm.Poisson], WEATHER]
+)
 def test_bad_members(families):
     with pytest.raises((ValueError, TypeError), match="families"):
         chmm.Independent(families)

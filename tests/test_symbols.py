@@ -140,4 +140,6 @@ def test_whole_sequences_are_not_taken_for_words():
     genes = ["ACGT" * 20, "GGCA" * 30]
     with pytest.raises(ValueError, match="Sequences"):
         chmm.fit(genes, 2, chmm.Categorical)
-    assert chmm.fit(chmm.Sequences(genes), 2, chmm.Categorical).model.emissions.symbols == (*"ACGT",)
+    assert chmm.fit(chmm.Sequences(genes), 2, chmm.Categorical).model.emissions.symbols == (
+        *"ACGT",
+    )

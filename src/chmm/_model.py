@@ -63,9 +63,7 @@ class HMM:
         self._chain: MarkovChain | None = None
         dense = isinstance(transitions, np.ndarray)
         links = transitions if dense else _transitions.csr_arrays(transitions)
-        self._prepared = Prepared(
-            start, links, end, emissions._parts, emissions._reads_numbers
-        )
+        self._prepared = Prepared(start, links, end, emissions._parts, emissions._reads_numbers)
 
     @classmethod
     def _trusted(

@@ -98,12 +98,16 @@ class Independent(Emissions):
                 "each, such as families=[chmm.Gamma, chmm.VonMises], or (class, n_columns)"
             )
         members = zip(groups, _slices([width for _, width, _ in groups]), strict=True)
-        return cls([kind.pooled(_taken(rows, at), n_states, **own) for (kind, _, own), at in members])
+        return cls(
+            [kind.pooled(_taken(rows, at), n_states, **own) for (kind, _, own), at in members]
+        )
 
     def _priors(self, prior: Prior | None) -> Iterator[Prior | None]:
         priors.check_keys(self, prior)
         for number, family in enumerate(self._families):
-            shared = {key: value for key, value in (prior or {}).items() if key in family.prior_keys}
+            shared = {
+                key: value for key, value in (prior or {}).items() if key in family.prior_keys
+            }
             yield {**shared, **_own(prior or {}, number)} or None
 
     def updated(

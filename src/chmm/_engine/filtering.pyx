@@ -89,7 +89,7 @@ cdef class Filter:
         try:
             if self.quick and self.read(observation):
                 n_states = self.task.model.n_states
-                result = cnp.PyArray_EMPTY(1, &n_states, cnp.NPY_DOUBLE, 0)
+                result = cnp.PyArray_SimpleNew(1, &n_states, cnp.NPY_DOUBLE)
                 self.task.output = cnp.PyArray_DATA(result)
                 if step_filter(self.prepared.kernel, &self.task, self.state, &possible) == OK:
                     if possible:

@@ -11,6 +11,7 @@ cdef extern from *:
     const double LEAST_TOTAL "0x1p-400"  # of a state vector, between two rescalings
     const double LEAST_EXACT "0x1p-300"  # a state this large cannot underflow in one step,
     const double FAINT "0x1p-350"  # if no factor is between zero and this
+    const double LOG_FAINT "(-242.0)"
     const double SPECK "0x1p-600"  # the fast form may drop anything smaller
     const double FIRST_FLOOR "0x1p-500"  # 2^60 times the loss of 2^40 specks
 

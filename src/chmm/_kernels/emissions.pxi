@@ -76,7 +76,7 @@ cdef inline bint from_logs(
         exponentiate(block.cells, steps * size)
     for v in range(1, vectors):
         lowest[0] = smaller(lowest[0], lowest[v])
-    return any_less(lowest[0], splat(-242))  # log(FAINT)
+    return any_less(lowest[0], splat(LOG_FAINT))
 
 
 cdef void from_likelihoods(Form form, const Block* block, Py_ssize_t plane) noexcept nogil:
@@ -113,6 +113,25 @@ cdef void unstage(const Sweep* s, const Block* block, double* rows) noexcept nog
         for lane in range(LANES):
             for t in range(block.count[lane]):
                 s.offsets[lane * block.steps + t] = s.addends[t * LANES + lane]
+
+
+cdef inline void scale_one_step(Sweep* s, const Block* block, double* row) noexcept nogil:
+    """The fast form of a block with one step, without the exponentials of 15 idle lanes."""
+    cdef int32_t places[WIDTH]
+    cdef Py_ssize_t k
+    cdef vec x, lowest = zeros()
+    fill(block.cells + block.n_states * LANES, (s.size - block.n_states) * LANES, -INFINITY)
+    for k in range(WIDTH):
+        places[k] = <int32_t>k * LANES
+    for k from 0 <= k < s.size by WIDTH:
+        store(row + k, gather(block.cells + k * LANES, places))
+    cdef vec top = top_of(s, row, 0)
+    store(s.offsets, top)
+    for k from 0 <= k < s.size by WIDTH:
+        x = sub(load(row + k), top)
+        lowest = smaller(lowest, finite_or_zero(x))
+        store(row + k, exp_of(x))
+    s.lossy |= any_less(lowest, splat(LOG_FAINT))
 
 
 cdef Status emit_table_rows(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcept nogil:
@@ -175,6 +194,9 @@ cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcep
     if plain:
         if s.form == WIDE or s.model.faint_emissions:
             from_likelihoods(s.form, &block, plane)
+    elif s.form == FAST and s.serial and steps == 1:
+        scale_one_step(s, &block, rows)
+        return OK
     elif s.form == FAST:
         s.lossy |= from_logs(FAST, &block, plane, offsets)
     elif s.form == WIDE:

@@ -54,12 +54,14 @@ cdef inline void place_block(
     cdef int lane
     cdef int64_t skipped
     block.steps = (steps + LANES - 1) // LANES if s.serial else steps
-    for lane in range(LANES):
-        if s.serial:
-            skipped = min(lane * block.steps, steps)
-            block.first[lane] = s.pieces[0].first + step + skipped
-            block.count[lane] = min(steps - skipped, block.steps)
-        elif lane < s.n_pieces:
+    cdef int64_t first = s.pieces[0].first + step
+    cdef Py_ssize_t each = block.steps
+    for lane in range(LANES if s.serial else 0):
+        skipped = min(lane * each, steps)
+        block.first[lane] = first + skipped
+        block.count[lane] = min(steps - skipped, each)
+    for lane in range(0 if s.serial else LANES):
+        if lane < s.n_pieces:
             skipped = min(step, s.pieces[lane].length)
             block.first[lane] = s.pieces[lane].first + skipped
             block.count[lane] = <Py_ssize_t>min(s.pieces[lane].length - skipped, <int64_t>steps)
@@ -159,11 +161,21 @@ cdef Status read_block(
     const Sweep* s, int64_t step, Py_ssize_t steps, Block* block
 ) noexcept nogil:
     cdef const Input* data = &s.task.input
+    cdef Py_ssize_t column, n_columns = s.model.n_columns
     place_block(s, step, steps, block)
     block.n_states = s.model.n_states
     block.x = s.observations
-    block.x_stride = s.model.n_columns * LANES
+    block.x_stride = n_columns * LANES
     block.scratch = s.scratch
     block.caller = s.task.caller
-    read_columns(block, data.values, data.element, s.model.n_columns, s.observations, s.addends)
+    if s.serial and steps == 1:
+        # A stream's step: repeating it in every lane is much quicker than transposing.
+        widen_values(
+            data.values + block.first[0] * n_columns * element_size(data.element), data.element,
+            n_columns, s.addends,
+        )
+        for column in range(n_columns):
+            fill(s.observations + column * LANES, LANES, s.addends[column])
+    else:
+        read_columns(block, data.values, data.element, n_columns, s.observations, s.addends)
     return check_support(s.model, block, data.element)

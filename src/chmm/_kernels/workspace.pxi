@@ -10,8 +10,10 @@ cdef enum:
 
 
 cdef inline double* take(double* base, Py_ssize_t* used, Py_ssize_t count) noexcept nogil:
-    used[0] += round_up(count, 8)
-    return NULL if base == NULL else base + used[0] - round_up(count, 8)
+    """The next `count` doubles, on a cache line."""
+    cdef double* taken = <double*>(<uintptr_t>base + used[0] * sizeof(double))
+    used[0] += (count + 7) & ~7
+    return taken
 
 
 cdef inline Py_ssize_t steps_for_each_lane(const Task* task) noexcept nogil:
@@ -32,7 +34,7 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     """Set the sweep's sizes and buffers, and return the doubles needed. `base` may be NULL."""
     cdef const Model* model = task.model
     cdef Py_ssize_t n = model.n_states, used = 0, room = lattice_room(n)
-    cdef Py_ssize_t each = steps_for_each_lane(task)
+    cdef Py_ssize_t each = 1 if serial and task.longest <= LANES else steps_for_each_lane(task)
     cdef Py_ssize_t row, staged, lattices, n_spans
     s.serial = serial
     s.width = WIDTH if serial else LANES
