@@ -89,7 +89,7 @@ class Independent(Emissions):
 
     @classmethod
     def pooled(cls, x: Array, n_states: int, families: Sequence[Any] = ()) -> Self:
-        """`families` holds a class for each column, or (class, n_columns[, options]) for a group."""
+        """`families` holds a class for each column, or else (class, n_columns[, options])."""
         groups = [_group(number, entry) for number, entry in enumerate(families)]
         rows = x.reshape(len(x), -1)
         if (total := sum(width for _, width, _ in groups)) != rows.shape[1]:

@@ -24,6 +24,7 @@ def fit_supervised(
     n_states: int | None = None,
     end: bool = False,
     threads: int | None = None,
+    **options: Any,
 ) -> HMM:
     """The most likely model, by counting.
 
@@ -48,7 +49,7 @@ def fit_supervised(
 
     moves = np.full((n, n), 1 / (n + end))
     ends = moves[0] if end else None
-    uniform = HMM(np.full(n, 1 / n), moves, family.pooled(batch.values, n), ends)
+    uniform = HMM(np.full(n, 1 / n), moves, family.pooled(batch.values, n, **options), ends)
     counts = _inference.expected_counts(uniform, uniform._read(batch), threads, labels)
     return updated(uniform, counts, pseudocount)
 
