@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test lint bench wheel clean
 .PRECIOUS: $(VENV)/group-%
 
 build: $(VENV)/built
@@ -25,6 +25,12 @@ lint: build $(VENV)/group-test $(VENV)/group-lint
 # These two variables would hold the peers' BLAS below its best.
 bench: build $(VENV)/peers
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench $(ARGS)
+
+# The wheel is built from the sdist, which shows that the sdist is complete.
+wheel: $(VENV)/group-wheel
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	@PATH="$(abspath $(BIN)):$$PATH" python .ci/audit.py dist/*.whl
 
 clean:
 	rm -rf $(VENV) build dist src/*.egg-info

@@ -2,6 +2,8 @@
 
 import os
 import platform
+import shlex
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -12,13 +14,26 @@ from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("src/chmm")
 HEADERS = sorted(PACKAGE.rglob("*.h"))
-TARGET = sysconfig.get_platform()
+
+# The kernels differ by architecture, so a universal Python gets a build for this machine alone.
+if sysconfig.get_platform().endswith("universal2"):
+    machine = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}").split()[-1]
+    os.environ["_PYTHON_HOST_PLATFORM"] = sysconfig.get_platform().replace("universal2", machine)
+
+TARGET = os.environ.get("_PYTHON_HOST_PLATFORM") or sysconfig.get_platform()
 MSVC = TARGET.startswith("win")
+
+# Python 3.11's limited API makes short calls much slower, and free-threaded builds have none.
+LIMITED_API = (
+    os.environ.get("CHMM_LIMITED_API") == "1"
+    and sys.version_info >= (3, 12)
+    and not sysconfig.get_config_var("Py_GIL_DISABLED")
+)
 
 
 def instruction_sets() -> dict[str, list[str]]:
     """The compiler flags for each instruction set of the target."""
-    machine = os.environ.get("ARCHFLAGS") or TARGET.replace("universal2", platform.machine())
+    machine = os.environ.get("ARCHFLAGS") or TARGET
     sets: dict[str, list[str]] = {"plain": []}
     if "x86_64" in machine or "amd64" in machine:
         sets["sse2"] = []
@@ -27,22 +42,29 @@ def instruction_sets() -> dict[str, list[str]]:
     elif "aarch64" in machine or "arm64" in machine:
         sets["neon"] = []
     # Building fewer is quicker while working on the kernels.
-    only = os.environ.get("CHMM_BUILD_ONLY")
-    return {name: sets[name] for name in only.split(",")} if only else sets
+    names = (os.environ.get("CHMM_BUILD_ONLY") or ",".join(sets)).split(",")
+    if not set(names) <= set(sets):
+        sys.exit(f"CHMM_BUILD_ONLY is {','.join(names)!r}, but {TARGET} has only {', '.join(sets)}")
+    return {name: sets[name] for name in names}
 
 
 def extension(source: Path, flags: list[str], macros: list[tuple[str, str]]) -> Extension:
     # Contraction would change the rounding that compensated sums rely on.
     common = ["/O2"] if MSVC else ["-O3", "-g0", "-ffp-contract=off", "-fno-wrapv", "-pthread"]
+    # CFLAGS comes before the flags here, and this comes after them.
+    last = shlex.split(os.environ.get("CHMM_CFLAGS", ""))
+    if LIMITED_API:
+        macros = [*macros, ("Py_LIMITED_API", "0x030C0000")]
     return Extension(
         ".".join(source.with_suffix("").parts[1:]),
         [source.as_posix()],
         include_dirs=[np.get_include(), *sorted({str(header.parent) for header in HEADERS})],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), *macros],
-        extra_compile_args=common + flags,
+        extra_compile_args=common + flags + last,
         extra_link_args=[] if MSVC else ["-pthread"],
         libraries=[] if MSVC else ["m"],
         depends=[header.as_posix() for header in HEADERS],
+        py_limited_api=LIMITED_API,
     )
 
 
@@ -67,6 +89,7 @@ class ParallelBuild(build_ext):
 
 setup(
     cmdclass={"build_ext": ParallelBuild},
+    options={"bdist_wheel": {"py_limited_api": "cp312"}} if LIMITED_API else {},
     ext_modules=cythonize(
         extensions(),
         build_dir="build/cython",

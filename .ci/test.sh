@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# The whole suite, on every instruction set of this machine.
+source "$(dirname "$0")/common.sh"
+
+make_venv build .venv/group-test
+make test ARGS=-q
