@@ -2,7 +2,7 @@
 #ifndef CHMM_CPU_H
 #define CHMM_CPU_H
 
-#if defined(_M_X64) && !defined(_M_ARM64EC)
+#if defined(_MSC_VER) && defined(_M_X64) && !defined(_M_ARM64EC)
 #include <intrin.h>
 static void chmm_cpuid(unsigned leaf, unsigned *r) { __cpuidex((int *)r, (int)leaf, 0); }
 static unsigned chmm_saved_state(void) { return (unsigned)_xgetbv(0); }
@@ -18,10 +18,12 @@ static unsigned chmm_saved_state(void) {
 #define CHMM_X86
 #endif
 
-/* 0 for the baseline or another architecture, 1 for AVX2 with FMA, 2 for AVX-512 F and DQ. */
+/* 0 for the baseline or another architecture, 1 for AVX2 with FMA, 2 for AVX-512.
+ * That means F, DQ, CD, BW and VL, since MSVC may use any of them. */
 static int chmm_x86_level(void) {
 #ifdef CHMM_X86
-    const unsigned fma_xsave_avx = 1u << 12 | 1u << 27 | 1u << 28, avx512 = 1u << 16 | 1u << 17;
+    const unsigned fma_xsave_avx = 1u << 12 | 1u << 27 | 1u << 28;
+    const unsigned avx512 = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
     unsigned r[4], state;
     chmm_cpuid(0, r);
     if (r[0] < 7) return 0;

@@ -9,8 +9,14 @@
 #include <string.h>
 
 #ifdef _MSC_VER
+#include <intrin.h>
+#pragma fp_contract(off) /* Versions before 2022 fuse multiply-adds by default. */
 #define V_INLINE static __forceinline
+#ifdef _M_X64
+#define v_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
+#else
 #define v_prefetch(p) ((void)(p))
+#endif
 #else
 #define V_INLINE static inline __attribute__((always_inline))
 #define v_prefetch(p) __builtin_prefetch(p)
