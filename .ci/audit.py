@@ -17,7 +17,9 @@ def check_contents(wheel: Path) -> None:
     sources = [*SOURCE.rglob("*.py"), *SOURCE.rglob("*.pyi")]
     expected = PUBLIC | {path.relative_to(SOURCE).as_posix() for path in sources}
     if names != expected:
-        sys.exit(f"{wheel} lacks {sorted(expected - names)} and has {sorted(names - expected)} extra")
+        sys.exit(
+            f"{wheel} lacks {sorted(expected - names)} and has {sorted(names - expected)} extra"
+        )
 
 
 def check_binaries(wheel: Path) -> None:

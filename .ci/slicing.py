@@ -12,7 +12,9 @@ DEADLINE = pytest.StashKey[float]()
 
 def pytest_addoption(parser):
     parser.addoption("--cases", type=int, help="run at most this many cases of each test")
-    parser.addoption("--kernels", help="run only the tests that vary by instruction set, on this one")
+    parser.addoption(
+        "--kernels", help="run only the tests that vary by instruction set, on this one"
+    )
     parser.addoption("--seconds", type=float, help="skip the tests that remain after this long")
     parser.addoption("--no-children", action="store_true", help="skip tests that start a process")
 
@@ -62,7 +64,9 @@ def _skip_for_optional_library(report, error):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     report = yield
-    return _skip_for_optional_library(report, report.call.excinfo.value) if report.failed else report
+    return (
+        _skip_for_optional_library(report, report.call.excinfo.value) if report.failed else report
+    )
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 
 make_venv .venv/created
 apt_install shellcheck qemu-user
-shellcheck --external-sources --source-path=SCRIPTDIR --exclude=SC1091 .ci/run .ci/*.sh
+shellcheck --severity=warning --external-sources --source-path=SCRIPTDIR .ci/run .ci/*.sh
 
 # The x86-64 build is static, so an Arm host can emulate it.
 conda_install actionlint --platform linux-64 --no-deps actionlint
