@@ -77,7 +77,7 @@ def test_statistics_agree_across_instruction_sets_and_add_up(entry, simd):
     x = chmm.Sequences(draw(entry, 900, 0.1)[0], [30] * 30)
     family = entry.build()
     together = family.updated(statistics_of(family, x))
-    chmm._simd.use("plain")
+    chmm._simd.use(chmm._simd.available()[-1])
     assert_same(together, family.updated(sum(statistics_of(family, one) for one in x)), 1e-8)
 
 
