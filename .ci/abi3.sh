@@ -13,4 +13,4 @@ CHMM_LIMITED_API=1 CHMM_BUILD_ONLY=$set \
     "$PYTHON" -m pip --python "$python" wheel -q --no-deps --no-build-isolation -w dist .
 PATH=$ROOT/.venv/bin:$PATH "$PYTHON" .ci/audit.py dist/*-cp312-abi3-*.whl
 pip_install "$python" --no-deps --force-reinstall dist/*.whl
-sliced_tests "$python" -- --cases 4 --seconds 40 --ignore tests/test_memory.py "$@"
+sliced_tests "$python" -- --cases 4 --seconds 40 --ignore tests/test_docs.py --ignore tests/test_memory.py "$@"

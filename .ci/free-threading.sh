@@ -12,4 +12,4 @@ build_with "$python" "$set"
 "$python" -c 'import sys, chmm; assert not sys._is_gil_enabled()'
 sliced_tests "$python" -- tests/test_free_threading.py
 sliced_tests "$python" -- --cases 4 --seconds 40 \
-    --ignore tests/test_free_threading.py --ignore tests/test_memory.py "$@"
+    --ignore tests/test_free_threading.py --ignore tests/test_docs.py --ignore tests/test_memory.py "$@"

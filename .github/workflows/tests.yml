@@ -41,7 +41,7 @@ jobs:
       - if: matrix.python == '3.14t'
         run: |
           python -m pip install --group build pytest scipy
-          python -m pytest -p slicing
+          python -m pytest -p slicing --ignore tests/test_docs.py
         env:
           PYTHONPATH: .ci
 
