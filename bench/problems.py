@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import chmm
+
 
 class Problem(NamedTuple):
     name: str
@@ -16,6 +18,9 @@ class Problem(NamedTuple):
     family: str
     best: float
     options: dict[str, Any]
+
+    def fit(self, seed: int) -> chmm.Fit:
+        return chmm.fit(self.x, self.n_states, getattr(chmm, self.family), seed, **self.options)
 
 
 def columns(data: Path, name: str, *numbers: int) -> np.ndarray:
@@ -49,3 +54,18 @@ def real_problems(data: Path) -> Iterator[Problem]:
     air = columns(data, "airquality", 1, 2, 3, 4)
     air[:, 0] = np.log(air[:, 0])
     yield Problem("air quality", air, 2, "Gaussian", -1870.97536, {"kind": "diagonal"})
+
+
+def speakers_recognised(data: Path, seed: int) -> int:
+    """Of the 370 test utterances of Japanese vowels, by a left-to-right model of each speaker."""
+
+    def utterances(part: str) -> tuple[chmm.Sequences, np.ndarray]:
+        table = columns(data, f"japanese_vowels_{part}", *range(14))
+        _, firsts, lengths = np.unique(table[:, 0], return_index=True, return_counts=True)
+        return chmm.Sequences(table[:, 2:], lengths), table[firsts, 1]
+
+    (train, trained), (test, speakers) = utterances("train"), utterances("test")
+    names, options = np.unique(trained), {"topology": "left-to-right", "kind": "diagonal"}
+    fits = [chmm.fit(train[trained == name], 5, chmm.Gaussian, seed, **options) for name in names]
+    guesses = names[np.argmax([fit.model.log_likelihood(test) for fit in fits], axis=0)]
+    return int((guesses == speakers).sum())

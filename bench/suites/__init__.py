@@ -8,5 +8,6 @@ NAMES = (
     "random",
     "scaling",
     "embedding",
+    "fits",
     "tagger",
 )

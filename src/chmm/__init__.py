@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from chmm._emissions.von_mises import VonMises
     from chmm._tagger.tagger import Tagger
     from chmm._training.baum_welch import baum_welch
+    from chmm._training.comparison import Comparison, compare
     from chmm._training.data import Data
     from chmm._training.fit import fit
+    from chmm._training.online import OnlineEM
     from chmm._training.prior import Prior
     from chmm._training.result import Fit
     from chmm._training.rules import m_step
@@ -42,6 +44,7 @@ __all__ = [
     "Batches",
     "Bernoulli",
     "Categorical",
+    "Comparison",
     "ConvergenceWarning",
     "Counts",
     "Data",
@@ -54,6 +57,7 @@ __all__ = [
     "Independent",
     "MarkovChain",
     "Multinomial",
+    "OnlineEM",
     "Path",
     "Poisson",
     "Precomputed",
@@ -67,6 +71,7 @@ __all__ = [
     "ViterbiTable",
     "VonMises",
     "baum_welch",
+    "compare",
     "fit",
     "fit_supervised",
     "get_include",
@@ -78,6 +83,7 @@ __all__ = [
 _LAZY = {
     "Batches": "chmm._training.sources",
     "Bernoulli": "chmm._emissions.bernoulli",
+    "Comparison": "chmm._training.comparison",
     "Data": "chmm._training.data",
     "Fit": "chmm._training.result",
     "Gamma": "chmm._emissions.gamma",
@@ -86,6 +92,7 @@ _LAZY = {
     "Independent": "chmm._emissions.independent",
     "MarkovChain": "chmm._chain.chain",
     "Multinomial": "chmm._emissions.multinomial",
+    "OnlineEM": "chmm._training.online",
     "Poisson": "chmm._emissions.poisson",
     "Precomputed": "chmm._emissions.precomputed",
     "Prior": "chmm._training.prior",
@@ -94,6 +101,7 @@ _LAZY = {
     "Tagger": "chmm._tagger.tagger",
     "VonMises": "chmm._emissions.von_mises",
     "baum_welch": "chmm._training.baum_welch",
+    "compare": "chmm._training.comparison",
     "fit": "chmm._training.fit",
     "fit_supervised": "chmm._training.supervised",
     "m_step": "chmm._training.rules",

@@ -147,3 +147,12 @@ def normalised(matrix: Matrix, counts: Floats, totals: Floats | None = None) -> 
         return counts / divisors
     result: Floats = np.divide(counts, divisors, out=entries(matrix).copy(), where=divisors > 0)
     return result
+
+
+def rescaled(matrix: Matrix, counts: Floats, end: Floats | None) -> Matrix:
+    """A matrix in proportion to the counts, whose rows leave room for the end probabilities."""
+    totals = None
+    if end is not None:
+        sums = row_sums(with_entries(matrix, counts))
+        totals = np.divide(sums, 1 - end, out=np.full(len(end), np.inf), where=end < 1)
+    return with_entries(matrix, normalised(matrix, counts, totals))

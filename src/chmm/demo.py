@@ -10,25 +10,12 @@ from pydoc_data.topics import topics
 import numpy as np
 
 import chmm
-from chmm._typing import Array
 
 ALPHABET = string.ascii_lowercase + " "
-N_STARTS = 16
 
 
 def letters_of(text: str) -> str:
     return " ".join(re.findall("[a-z]+", text.lower()))
-
-
-def learn(symbols: Array) -> chmm.Fit:
-    """EM finds a local optimum, so give several starts a short run and finish the best."""
-    rng = np.random.default_rng(0)
-    trials = []
-    for _ in range(N_STARTS):
-        emissions = chmm.Categorical(rng.dirichlet(np.full(len(ALPHABET), 5), 2))
-        start = chmm.HMM([0.5, 0.5], rng.dirichlet([2, 2], 2), emissions)
-        trials.append(chmm.baum_welch(start, symbols, max_iter=200, tol=None))
-    return chmm.baum_welch(max(trials, key=lambda fit: fit.log_likelihood).model, symbols, tol=1e-3)
 
 
 def main() -> None:
@@ -44,7 +31,7 @@ def main() -> None:
     symbols = np.array([ALPHABET.index(letter) for letter in text], dtype=np.uint8)
 
     began = time.perf_counter()
-    fit = learn(symbols)
+    fit = chmm.fit(symbols, 2, chmm.Categorical)
     states = fit.model.viterbi(symbols).states
     seconds = time.perf_counter() - began
 

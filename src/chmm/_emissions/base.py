@@ -197,6 +197,13 @@ class Emissions:
         """Floats of shape (T, F) in which one state's rows lie close, for choosing starts."""
         return values.reshape(len(values), -1).astype(np.float64)
 
+    def _scattered(self, values: Array, states: Ints, rng: "np.random.Generator") -> Self:
+        """A family with hidden parts of its own guesses them anew, for the states that are named.
+
+        `states` has one for each row, or -1. An `updated` with those states follows.
+        """
+        return self
+
     def _order_keys(self) -> Floats:
         """A row for each state. `fit` numbers the states in the order of these."""
         return np.hstack([p.reshape(self.n_states, -1) for p in self.parameters.values()])

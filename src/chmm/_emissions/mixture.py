@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from chmm import _checks, _sampling
+from chmm import _checks, _clusters, _sampling
 from chmm._emissions.base import Prior
-from chmm._emissions.normal import estimation
+from chmm._emissions.normal import estimation, kinds
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.family import NormalFamily
 from chmm._emissions.normal.kinds import Kind, checked_kind
@@ -98,6 +98,26 @@ class GaussianMixture(NormalFamily):
     def log_prior(self, prior: Prior) -> float:
         logs = np.log(np.where(self._weights > 0, self._weights, 1))
         return super().log_prior(prior) + float((self._pseudocounts(prior) * logs).sum())
+
+    def _scattered(self, values: Array, states: Ints, rng: "np.random.Generator") -> Self:
+        """Narrow components on clusters of the state's rows, so that each takes its nearest."""
+        old, count = self._components, self._weights.shape[1]
+        weights, means, covariances = self._weights.copy(), old.means.copy(), old.covariances.copy()
+        for state in np.flatnonzero(np.bincount(states + 1)[1:]):
+            own = np.flatnonzero(states == state)
+            rows = values[own[:: len(own) // 1000 + 1]].reshape(-1, means.shape[1])
+            parts = slice(state * count, (state + 1) * count)
+            scales = np.sqrt(kinds.diagonals(covariances[parts]).mean(axis=0))
+            seen = np.isfinite(rows)
+            centre = np.where(seen, rows, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+            points = np.where(seen, (rows - centre) / scales, 0)
+            means[parts] = centre + _clusters.centres(points, count, rng) * scales
+            covariances[parts] = covariances[parts].mean(axis=0) * min(points.var() / 10 + 1e-6, 1)
+            weights[state] = 1 / count
+        family = type(self).__new__(type(self))
+        family._components = old.replaced(means, covariances)
+        family._set(_checks.frozen(weights))
+        return family
 
     def _order_keys(self) -> Floats:
         means = self.means.reshape(*self._weights.shape, -1)

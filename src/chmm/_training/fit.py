@@ -7,13 +7,13 @@ from chmm import _checks, _sampling
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._training.convergence import warn_unconverged
-from chmm._training.data import Data
+from chmm._training.data import Data, Steps
 from chmm._training.prior import Prior
-from chmm._training.progress import Monitor, Progress
+from chmm._training.progress import Progress
 from chmm._training.result import Fit
 from chmm._training.search.problem import Problem
 from chmm._training.search.samples import surveyed
-from chmm._training.search.search import Search
+from chmm._training.search.search import search
 from chmm._training.sources import NO_DATA, gathered, opened
 from chmm._typing import Seed
 
@@ -76,9 +76,10 @@ def fit(
         raise ValueError(NO_DATA)
     pooled = family.pooled(values, n_states, **options)
     problem = Problem(pooled, frozen or {}, topology, end, stationary, prior)
-    search = Search(problem, opened(data, problem.flat, threads), n_rows, effort, max_iter, rng)
-    with Monitor(progress, search.best_so_far) as monitor:
-        result = search.run(tol, monitor.report)
+    source = opened(data, problem.flat, threads)
+    if isinstance(source, Steps):
+        n_rows = len(source.batch.values)
+    result = search(problem, source, n_rows, rng, effort, max_iter, tol, progress)
     if not result.converged:
         warn_unconverged(max_iter)
     return result

@@ -1,6 +1,6 @@
 """Arithmetic on whole models, through their named parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,47 +17,62 @@ def is_distribution(values: Floats) -> bool:
 
 
 def combined(models: Sequence[HMM], factors: Sequence[float]) -> HMM:
-    """The last model, plus each factor times another's difference from it.
+    """The last model, plus each factor times another's difference from it."""
 
-    What all the models share stays to the bit. An invalid result raises `ValueError`.
-    """
-
-    def line(arrays: Sequence[Floats]) -> Floats:
+    def line(arrays: Sequence[Floats], probabilities: bool) -> Floats:
         result = last = arrays[-1]
         for array, factor in zip(arrays, factors, strict=False):
             result = result + factor * (array - last)
-        return result
+        return np.maximum(result, LEAST_SHARE * last) if probabilities else result
 
-    def positive(arrays: Sequence[Floats]) -> Floats:
-        return np.maximum(line(arrays), LEAST_SHARE * arrays[-1])
+    return _mapped(line, models)
 
-    def distribution(arrays: Sequence[Floats]) -> Floats:
-        values = positive(arrays)
-        if (values == arrays[-1]).all():
-            return values
-        result: Floats = values / values.sum(axis=-1, keepdims=True)
-        return result
+
+def awakened(before: HMM, after: HMM, level: float) -> HMM | None:
+    """`after`, with every probability that has grown raised to `level`; None if all are above."""
+    found = []
+
+    def raised(arrays: Sequence[Floats], probabilities: bool) -> Floats:
+        old, new = arrays
+        if not (probabilities and (asleep := (new > 1.001 * old) & (new < level)).any()):
+            return new
+        found.append(True)
+        return np.where(asleep, level, new)
+
+    model = _mapped(raised, (before, after))
+    return model if found else None
+
+
+def _mapped(function: Callable[[Sequence[Floats], bool], Floats], models: Sequence[HMM]) -> HMM:
+    """Apply a function to each parameter of the models, telling it if they are probabilities.
+
+    What it leaves alone stays to the bit. An invalid result raises `ValueError`.
+    """
+
+    def applied(arrays: Sequence[Floats], probabilities: bool) -> Floats:
+        values = function(arrays, probabilities)
+        if probabilities and (values != arrays[-1]).any():
+            values = values / values.sum(axis=-1, keepdims=True)
+        return values
 
     last = models[-1]
     emissions = last.emissions
     if emissions is not models[0].emissions:
         each = [model.emissions.parameters for model in models]
         parameters = {
-            name: (distribution if is_distribution(values) else line)([p[name] for p in each])
+            name: applied([p[name] for p in each], is_distribution(values))
             for name, values in each[-1].items()
         }
         emissions = emissions.from_parameters(parameters, emissions.options)
 
     matrix, end = last._transitions, last.end
     if matrix is not models[0]._transitions:
-        moves = positive([_transitions.entries(model._transitions) for model in models])
-        totals = None
+        moves = function([_transitions.entries(model._transitions) for model in models], True)
         if end is not None:
-            end = np.minimum(positive([m.end for m in models if m.end is not None]), (1 + end) / 2)
-            totals = _transitions.row_sums(_transitions.with_entries(matrix, moves))
-            totals = np.divide(totals, 1 - end, out=np.zeros_like(end), where=end < 1)
-        matrix = _transitions.with_entries(matrix, _transitions.normalised(matrix, moves, totals))
-    return HMM._trusted(distribution([model.start for model in models]), matrix, emissions, end)
+            ends = function([model.end for model in models if model.end is not None], True)
+            end = np.minimum(ends, (1 + end) / 2)
+        matrix = _transitions.rescaled(matrix, moves, end)
+    return HMM._trusted(applied([model.start for model in models], True), matrix, emissions, end)
 
 
 def reordered(model: HMM, order: Ints) -> HMM:

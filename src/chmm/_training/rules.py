@@ -113,16 +113,13 @@ class Rules:
     def _rows(
         self, matrix: Matrix, end: Floats | None, moves: Floats, ends: Floats
     ) -> tuple[Matrix, Floats | None]:
-        totals = None
-        if end is not None:
-            totals = _transitions.row_sums(_transitions.with_entries(matrix, moves))
-            if "end" in self.frozen:
-                totals = np.divide(totals, 1 - end, out=np.zeros_like(end), where=end < 1)
-            else:
-                totals += ends
-                end = np.divide(ends, totals, out=end.copy(), where=totals > 0)
-        after = _transitions.normalised(matrix, moves, totals)
-        return _transitions.with_entries(matrix, after), end
+        if end is None or "end" in self.frozen:
+            return _transitions.rescaled(matrix, moves, end), end
+        totals = _transitions.row_sums(_transitions.with_entries(matrix, moves)) + ends
+        end = np.divide(ends, totals, out=end.copy(), where=totals > 0)
+        return _transitions.with_entries(
+            matrix, _transitions.normalised(matrix, moves, totals)
+        ), end
 
     def n_parameters(self, fitted: HMM) -> int:
         """The parameters that training was free to change."""

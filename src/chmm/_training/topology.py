@@ -29,13 +29,8 @@ def restricted(model: HMM, topology: Any) -> HMM:
         allowed = mask[rows, columns] > 0
     moves = _transitions.entries(matrix) * allowed
     kept = _transitions.row_sums(_transitions.with_entries(matrix, moves))
-    if end is None:
-        stuck, totals = kept == 0, kept
-    else:
-        stuck = (kept == 0) & (end == 0)
-        end = np.where(kept > 0, end, 1.0)
-        totals = np.divide(kept, 1 - end, out=np.ones(n), where=end < 1)
+    stuck = kept + (0 if end is None else end) == 0
     if stuck.any():
         raise ValueError(f"topology leaves state {stuck.argmax()} with no move to make")
-    after = _transitions.with_entries(matrix, _transitions.normalised(matrix, moves, totals))
-    return HMM._trusted(start, after, model.emissions, end)
+    end = None if end is None else np.where(kept > 0, end, 1.0)
+    return HMM._trusted(start, _transitions.rescaled(matrix, moves, end), model.emissions, end)

@@ -7,7 +7,7 @@ import numpy as np
 from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.convergence import has_converged
-from chmm._training.parameters import combined
+from chmm._training.parameters import awakened, combined
 from chmm._training.result import Fit
 from chmm._training.rules import Rules
 
@@ -30,6 +30,7 @@ class Climber:
         self._reach = FIRST_REACH
         self._stride = 0.0
         self._last_run: list[float] = []
+        self._waking, self._woken_at = False, -math.inf
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -39,10 +40,22 @@ class Climber:
     def has_converged(self, tol: float) -> bool:
         """A slow mode can hide behind one small gain, but not from an extrapolation."""
         run = self._last_run
+        if self._waking:
+            return False
         if has_converged(run, tol * 1e-3):
             return True
         recent = self.history[-WINDOW - 1 :]
         return len(recent) > WINDOW and recent[-1] - recent[0] < tol and has_converged(run, tol)
+
+    def wake(self, tol: float) -> None:
+        """Try raising the probabilities that grow, but are too small yet for the gain to show."""
+        if not self.has_converged(tol) or self.objective - self._woken_at <= tol:
+            return
+        self._woken_at = self.objective
+        step = self._fallback or self.pending
+        if (raised := awakened(self.model, step, 0.01 / self.counts.n_steps)) is not None:
+            self._fallback, self.pending = step, self._rules.admitted(raised)
+            self._waking = True
 
     def as_fit(self, converged: bool) -> Fit:
         counts, n_free = self.counts, self._rules.n_parameters(self.model)
@@ -52,14 +65,17 @@ class Climber:
     def accept(self, counts: Counts) -> None:
         objective = counts.log_likelihood + self._rules.log_prior(self.pending)
         fallback, self._fallback = self._fallback, None
+        waking, self._waking = self._waking, False
         if fallback is not None:
             if not objective >= self.objective:
-                self._reach = max(FIRST_REACH / 2, self._stride / 4)
+                self._reach = max(FIRST_REACH / 2, self._stride / 2)
                 self.pending, self._run = fallback, []
                 self.history.append(self.objective)
                 return
             self._reach = max(self._reach, 4 * self._stride)
             self._run = []
+            if waking:
+                self._last_run = []
         self.model, self.counts, self.objective = self.pending, counts, objective
         self.history.append(objective)
         self._run.append(self.model)

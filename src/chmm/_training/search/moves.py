@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -37,6 +36,13 @@ def moves(
     drawn = (posteriors.cumsum(axis=1)[:, :-1] < rng.random((n_rows, 1))).sum(axis=1)
     pairs = _closest_pairs(model, steps, posteriors)
     order = rng.permutation(n)
+    if (
+        model.emissions._scattered(steps.batch.values, np.full(n_rows, -1), rng)
+        is not model.emissions
+    ):
+        for state in order:
+            after = problem.counts_for(model, steps, np.where(drawn == state, state, -1), rng)
+            yield problem.model_for(after + background * 0.1)
     for turn in count():
         split = int(order[turn % n])
         spare, heir = pairs[min(int(rng.exponential(n / 3)), len(pairs) - 1)]
@@ -54,14 +60,13 @@ def moves(
             labels = np.full(n_rows, -1)
             labels[rows] = np.where(halves, spare, split)
             base = _rewired(model, counts, split, spare, heir)
-        if steps.labels is not None:
-            labels = np.where(steps.labels >= 0, steps.labels, labels)
         try:
-            after = steps.given(base, labels)
+            after = problem.counts_for(base, steps, labels, rng)
         except ImpossibleSequenceError:
             yield None
             continue
-        yield problem.model_for(_blurred(after, background, split, spare, rng))
+        size = float(after.occupancy[[split, spare]].min())
+        yield problem.revived(after, background * (0.1 + size * math.exp(rng.uniform(-7, -3.5))))
 
 
 def _shifted(drawn: Ints, steps: Steps, split: int, spare: int, share: float) -> Ints:
@@ -73,14 +78,6 @@ def _shifted(drawn: Ints, steps: Steps, split: int, spare: int, share: float) ->
     late = np.arange(len(drawn)) >= np.repeat(firsts + share * lengths, lengths)
     labels: Ints = drawn + (drawn > split) + ((drawn == split) & late)
     return labels - (labels >= max(spare + (spare > split), 1))
-
-
-def _blurred(
-    counts: Counts, background: Counts, split: int, spare: int, rng: "np.random.Generator"
-) -> Counts:
-    size = float(counts.occupancy[[split, spare]].min())
-    counts = counts + background * (0.1 + size * math.exp(rng.uniform(-7, -3.5)))
-    return replace(counts, start=counts.start + counts.start.mean())
 
 
 def _closest_pairs(model: HMM, steps: Steps, posteriors: Floats) -> list[tuple[int, int]]:

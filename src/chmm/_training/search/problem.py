@@ -1,6 +1,7 @@
 """What is to be fitted: the models that are allowed, and how counts become one of them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,22 @@ import numpy as np
 from chmm._emissions.base import Emissions
 from chmm._model import HMM
 from chmm._results import Counts
+from chmm._training.data import Steps
 from chmm._training.prior import Prior
 from chmm._training.rules import CHAIN, Rules, within_zeros
 from chmm._training.topology import restricted
 from chmm._transitions import is_sparse
+from chmm._typing import Ints
 
 
 class Problem:
-    """Attributes:
-    flat: A model under which any labelling of the data is possible.
-    template: A model with the topology and the frozen values.
-    exchangeable: Whether renumbering the states changes nothing.
+    """The structure that `fit` was asked for.
+
+    Attributes:
+        flat: A model under which any labelling of the data is possible.
+        template: A model with the topology and the frozen values.
+        ordered: Whether no move leads back to an earlier state.
+        exchangeable: Whether renumbering the states changes nothing.
     """
 
     def __init__(
@@ -51,6 +57,25 @@ class Problem:
         model = self.template
         ends_anywhere = model.end is None or model.end.all()
         return bool(model.start.all() and ends_anywhere and not self.ordered)
+
+    def counts_for(
+        self, model: HMM, steps: Steps, guesses: Ints, rng: "np.random.Generator"
+    ) -> Counts:
+        """The counts if the guessed states are right; -1 is no guess, and known labels prevail."""
+        labels = (
+            guesses if steps.labels is None else np.where(steps.labels < 0, guesses, steps.labels)
+        )
+        if not self.rules.frozen_emissions:
+            states = np.where(guesses < 0, -1, labels)
+            family = model.emissions._scattered(steps.batch.values, states, rng)
+            if family is not model.emissions:
+                model = HMM._trusted(model.start, model.transitions, family, model.end)
+        return steps.given(model, labels)
+
+    def revived(self, counts: Counts, more: Counts) -> HMM:
+        """EM takes for ever to bring back a probability that it has driven to nearly zero."""
+        counts = counts + more
+        return self.model_for(replace(counts, start=counts.start + counts.start.mean() / 2))
 
     def model_for(self, counts: Counts) -> HMM:
         """The allowed model that best fits counts that were gathered under any other."""

@@ -68,7 +68,7 @@ def sampled(
         else:
             task = Task(partial(_sample_batch, model, share, longest, seed))
             parts = list(data.source.map(task))
-        if parts := [part for part in parts if part.n_steps]:
+        if any(part.n_steps for part in parts):
             return _joined(parts, data.threads)
         if share >= 1:
             raise ValueError(NO_DATA)

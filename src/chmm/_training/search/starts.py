@@ -35,21 +35,28 @@ def starts(
             labels, width = views.partition(next(turns), n)
             if not problem.exchangeable or steps.labels is not None:
                 labels = _matched(labels, problem.template, steps, rng)
-        if steps.labels is not None:
-            labels = np.where(steps.labels >= 0, steps.labels, labels)
-        counts = steps.given(problem.flat, labels) + background * (share * BLURS[turn % len(BLURS)])
+        counts = problem.counts_for(problem.flat, steps, labels, rng)
+        blur = background * (share * BLURS[turn % len(BLURS)])
         if width == 1 and turn >= 2:
-            counts = replace(counts, transitions=_with_habit(counts.transitions, rng))
-        yield problem.model_for(replace(counts, start=counts.start + counts.start.mean()))
+            habit = _with_habit(counts.transitions + blur.transitions, rng)
+            counts = replace(counts, transitions=habit)
+        yield problem.revived(counts, blur)
 
 
 def _with_habit(moves: Floats, rng: "np.random.Generator") -> Floats:
     """The counted moves, or in their place sticky, alternating or haphazard ones."""
     n = len(moves)
-    habit = rng.integers(5)
+    habit = rng.integers(7)
     if habit < 2:
         return moves
-    if habit == 2:
+    if habit == 5:
+        lift = (moves / moves.sum(axis=1, keepdims=True)) / moves.sum(axis=0)
+        pattern = (lift / lift.max(axis=1, keepdims=True)) ** 8 + 0.05 / n
+    elif habit == 6:
+        order = rng.permutation(n)
+        pattern = np.full((n, n), 0.2 / n)
+        pattern[order, np.roll(order, 1)] += 1
+    elif habit == 2:
         pattern = 1 + np.eye(n) * n * 10 ** rng.uniform(0.5, 2)
     elif habit == 3:
         pattern = 1 - 0.8 * np.eye(n)

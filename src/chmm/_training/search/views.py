@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from chmm import _clusters
 from chmm._emissions.base import Emissions
-from chmm._training.search import clusters
 from chmm._typing import Array, Ints
 
 MOST_ROWS = 1 << 17
@@ -25,15 +25,20 @@ class Views:
         if level.shape[1] > MOST_COLUMNS:
             level = _standardised(level @ _principal_axes(level, rng))
         spread = _spreads(level)
-        both = np.hstack((level, spread)) if spread.size else level
-        both = both @ _whitener(both)
-        size = min(n_states, 12)
-        self._spaces = {
-            "level": level,
-            "spread": spread if spread.size else level,
-            "next": _predictive(both, 1, size),
-            "slow": _predictive(both, max(1, min(16, len(both) // 50)), size),
-        }
+        size, width = min(n_states, 12), max(1, min(16, len(level) // 50))
+        self._spaces = {"level": level, "spread": spread if spread.size else level}
+        white = _whitened(np.hstack((level, spread)) if spread.size else level)
+        self._spaces["next"] = self._spaces["next cell"] = _predictive(white, 1, size)
+        self._spaces["slow"] = self._spaces["slow cell"] = _predictive(white, width, size)
+        if spread.size:
+            # Which small cell a step lies in can tell states apart whatever their shapes.
+            count = min(4 + 4 * n_states, MOST_COLUMNS)
+            cells = np.eye(count, dtype=level.dtype)[_clusters.k_means(level, count, rng)]
+            white = _whitened(cells - cells.mean(axis=0))
+            self._spaces["next cell"] = _predictive(white, 1, size - 1 or 1)
+            self._spaces["slow cell"] = _predictive(white, min(4, width), size - 1 or 1)
+        near = self._spaces["next cell"][:, : max(size - 1, 1)]
+        self._spaces["context"] = np.hstack((near, np.roll(near, 1, 0), np.roll(near, -1, 0)))
 
     def partition(self, turn: int, n_parts: int, rows: Ints | None = None) -> tuple[Ints, int]:
         """A labelling of the rows, and the width of the stretches that it keeps whole.
@@ -52,12 +57,12 @@ class Views:
             axis = rng.standard_normal(points.shape[1]).astype(points.dtype)
             if plain and name == "spread":
                 axis[:] = 1
-            elif plain and name != "level":
+            elif plain and name not in ("level", "context"):
                 axis[1:] = 0
             shares = rng.dirichlet(np.full(n_parts, 20 if plain else 2))
-            labels = clusters.slices(points.dot(axis), shares)
+            labels = _clusters.slices(points.dot(axis), shares)
         else:
-            labels = clusters.k_means(points, n_parts, rng)
+            labels = _clusters.k_means(points, n_parts, rng)
         if rows is None:
             width *= self._stride
         return np.repeat(labels, width)[: self._n_rows if rows is None else len(rows)], width
@@ -69,14 +74,18 @@ RECIPES = (
     ("next", None, False),
     ("slow", (0.0, 0.3), False),
     ("spread", (0.1, 0.4), True),
+    ("next cell", None, False),
     ("level", None, True),
+    ("context", None, False),
     ("level", (0.0, 0.3), False),
+    ("slow cell", (0.0, 0.3), False),
     ("slow", (0.3, 0.7), False),
     ("next", None, True),
     ("spread", None, True),
     ("level", (0.6, 1.0), False),
-    ("next", (0.0, 0.2), False),
+    ("next cell", None, True),
     ("level", None, False),
+    ("context", None, True),
     ("slow", (0.2, 0.8), True),
     ("level", (0.3, 0.6), False),
 )
@@ -118,11 +127,12 @@ def _principal_axes(points: Array, rng: "np.random.Generator") -> Array:
     return axes
 
 
-def _whitener(points: Array) -> Array:
+def _whitened(points: Array) -> Array:
     values, vectors = np.linalg.eigh((points.T @ points).astype(float) / len(points))
     kept = values >= 1e-4 * values[-1]
-    whitener: Array = vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-30))
-    return whitener.astype(points.dtype)
+    whitener = vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-30))
+    result: Array = points @ whitener.astype(points.dtype)
+    return result
 
 
 def _predictive(white: Array, width: int, size: int) -> Array:

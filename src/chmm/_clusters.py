@@ -9,7 +9,12 @@ LLOYD_STEPS = 4
 
 
 def k_means(points: Array, count: int, rng: "np.random.Generator") -> Ints:
-    """Each point's cluster, from greedy k-means++ on a sample."""
+    """Each point's cluster."""
+    return _nearest(points, centres(points, count, rng))
+
+
+def centres(points: Array, count: int, rng: "np.random.Generator") -> Array:
+    """By greedy k-means++, on a sample."""
     size = max(MOST_POINTS, 100 * count)
     some = points[rng.integers(len(points), size=size)] if len(points) > size else points
     norms = np.einsum("td,td->t", some, some)
@@ -22,12 +27,12 @@ def k_means(points: Array, count: int, rng: "np.random.Generator") -> Ints:
         best = after.sum(axis=1).argmin()
         chosen.append(trials[best])
         gaps = after[best]
-    centres = some[chosen]
+    means: Array = some[chosen]
     for _ in range(LLOYD_STEPS):
-        members = (_nearest(some, centres) == np.arange(count)[:, None]).astype(some.dtype)
+        members = (_nearest(some, means) == np.arange(count)[:, None]).astype(some.dtype)
         sizes = members.sum(axis=1, keepdims=True)
-        centres = np.where(sizes > 0, members @ some / np.maximum(sizes, 1), centres)
-    return _nearest(points, centres)
+        means = np.where(sizes > 0, members @ some / np.maximum(sizes, 1), means)
+    return means
 
 
 def _distances(points: Array, centres: Array) -> Array:
