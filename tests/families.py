@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 import chmm
 
@@ -27,8 +27,6 @@ class Entry:
     tolerance: float = 0.1
     """Of the parameters recovered from 30,000 steps, both relative and absolute."""
     freezes_singly: bool = True
-    cells_go_missing: bool = True
-    """Or else only whole rows do."""
 
 
 def by_column(log_pdf, *names):
@@ -50,13 +48,36 @@ def categorical(family, x):
 
 
 def multinomial(family, x):
-    logs = np.zeros((len(x), family.n_states))
-    for pattern in np.unique(~np.isnan(x), axis=0):
-        rows = np.all(~np.isnan(x) == pattern, axis=1)
-        counts = x[rows][:, pattern]
-        for state, probs in enumerate(family.probs[:, pattern] if pattern.sum() > 1 else []):
-            logs[rows, state] = stats.multinomial.logpmf(counts, counts.sum(1), probs / probs.sum())
-    return logs
+    """The missing cells are one more outcome."""
+    seen = ~np.isnan(x)
+    counts = np.nan_to_num(x)
+    rests = np.where(seen.all(axis=1), 0, (family.n_trials or 0) - counts.sum(axis=1))
+    logs = special.gammaln(counts.sum(axis=1) + rests + 1) - special.gammaln(rests + 1)
+    logs -= special.gammaln(counts + 1).sum(axis=1)
+    logs = logs[:, None] + special.xlogy(counts[:, None], family.probs).sum(axis=2)
+    return logs + special.xlogy(rests[:, None], ~seen @ family.probs.T)
+
+
+def normal(family, x):
+    """For each of the normal families, a pattern of missing cells at a time."""
+    n, d = family.n_states, family.n_columns
+    weights = getattr(family, "weights", np.ones((n, 1)))
+    means = family.means.reshape(*weights.shape, d)
+    spreads = family.dispersions if hasattr(family, "dof") else family.covariances
+    if spreads.ndim == family.means.ndim:
+        spreads = spreads.reshape(*means.shape, 1) * np.eye(d)
+    spreads = spreads.reshape(*means.shape, d)
+    logs = np.zeros((len(x), *weights.shape))
+    for seen in np.unique(~np.isnan(x), axis=0):
+        rows = np.all(~np.isnan(x) == seen, axis=1)
+        for state, k in np.ndindex(weights.shape) if seen.any() else ():
+            given = x[rows][:, seen], means[state, k, seen], spreads[state, k][np.ix_(seen, seen)]
+            logs[rows, state, k] = (
+                stats.multivariate_t.logpdf(*given, family.dof[state])
+                if hasattr(family, "dof")
+                else stats.multivariate_normal.logpdf(*given)
+            )
+    return special.logsumexp(logs, axis=2, b=weights)
 
 
 def gamma_or_zero(x, shapes, scales, zero_probs):
@@ -99,8 +120,52 @@ class Exponential(chmm.Emissions):
 
 
 PROBS = [[0.7, 0.1, 0.1, 0.1], [0.1, 0.6, 0.3, 0.0], [0.05, 0.05, 0.2, 0.7]]
+MEANS = np.array([[0, 1], [7, -2], [-3, 9]])
+MATRICES = np.array([[[1, 0.5], [0.5, 2]], [[2, -0.6], [-0.6, 0.7]], [[0.5, 0.2], [0.2, 1]]])
+VARIANCES = np.array([[1, 2], [2, 0.7], [0.5, 1]])
+NORMAL_PRIOR = {"mean": 1, "mean_weight": 0.5, "scatter": 3, "scatter_weight": 4}
+
+
+def normal_entry(build, n_parameters, spread="covariances", prior=NORMAL_PRIOR, **options):
+    return Entry(build, normal, n_parameters, (), prior, options, {"means": 1, spread: 2})
+
+
+def gaussian_entry(kind, covariances, n_parameters):
+    return normal_entry(lambda: chmm.Gaussian(MEANS, covariances, kind), n_parameters, kind=kind)
+
+
+def mixture_entry(kind, covariances, n_parameters):
+    weights, means = [[0.3, 0.7], [0.5, 0.5], [0.6, 0.4]], 3 * MEANS[:, None] + [[0, 0], [6, 4]]
+    covariances = np.stack((covariances, covariances[::-1]), axis=1)
+    return normal_entry(
+        lambda: chmm.GaussianMixture(weights, means, covariances, kind),
+        n_parameters,
+        prior={**NORMAL_PRIOR, "pseudocount": 3},
+        kind=kind,
+    )
+
+
+def student_entry(kind, dispersions, n_parameters):
+    return normal_entry(
+        lambda: chmm.StudentT(MEANS, dispersions, [2, 3, 4], kind),
+        n_parameters,
+        "dispersions",
+        kind=kind,
+    )
+
 
 FAMILIES = {
+    "gaussian": normal_entry(lambda: chmm.Gaussian([0, 6, -9], [1, 2, 0.5]), 6),
+    "gaussian full": gaussian_entry("full", MATRICES, 15),
+    "gaussian diagonal": gaussian_entry("diagonal", VARIANCES, 12),
+    "gaussian spherical": gaussian_entry("spherical", [1, 2, 0.5], 9),
+    "gaussian tied": gaussian_entry("tied", MATRICES[0], 9),
+    "gaussian tied-diagonal": gaussian_entry("tied-diagonal", [1, 2], 8),
+    "gaussian tied-spherical": gaussian_entry("tied-spherical", 1.5, 7),
+    "mixture full": mixture_entry("full", MATRICES, 33),
+    "mixture diagonal": mixture_entry("diagonal", VARIANCES, 27),
+    "student full": student_entry("full", MATRICES, 18),
+    "student diagonal": student_entry("diagonal", VARIANCES, 15),
     "categorical": Entry(
         lambda: chmm.Categorical(PROBS), categorical, 8, (-1, 4, 0.5), {"pseudocount": [1, 2, 3, 4]}
     ),
@@ -120,14 +185,12 @@ FAMILIES = {
         8,
         (-1, 0.5),
         {"pseudocount": 9},
-        cells_go_missing=False,
     ),
     "multinomial large": Entry(
         lambda: chmm.Multinomial([[0.3, 0.3, 0.4], [0.3, 0.35, 0.35], [0.35, 0.3, 0.35]], 1500),
         multinomial,
         6,
         (-1, 0.5),
-        cells_go_missing=False,
     ),
     "bernoulli": Entry(
         lambda: chmm.Bernoulli([[0.9, 0.1, 0, 0.8], [0.1, 0.9, 0.5, 1], [0.1, 0.1, 0.9, 0.1]]),

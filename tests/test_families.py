@@ -27,8 +27,7 @@ def chain(family):
 def draw(entry, n_steps, missing=0.0, seed=0):
     x, states = chain(entry.build()).sample(n_steps, seed=seed)
     if missing:
-        shape = x.shape if entry.cells_go_missing else (n_steps, 1)
-        x = np.where(np.random.default_rng(seed + 1).random(shape) < missing, np.nan, x)
+        x = np.where(np.random.default_rng(seed + 1).random(x.shape) < missing, np.nan, x)
     return x, states
 
 

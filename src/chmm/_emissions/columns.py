@@ -37,7 +37,7 @@ class ColumnFamily(Emissions):
         return dict(self._parameters)
 
     def _set_linear(
-        self, kernel: str, support: Support, first: Floats, second: Floats, bias: Any = 0.0
+        self, kernel: str, support: Support, first: Floats, second: Floats, bias: Any = 0.0, size: int = 0
     ) -> None:
         """Weights as _kernels/families/linear.pxi takes them."""
         n_states, n_columns = self.n_states, first.size // self.n_states
@@ -48,7 +48,8 @@ class ColumnFamily(Emissions):
             n_statistics=2 * first.size,
             cost=2 * first.size + 4 * n_states + 10 * n_columns,
             parameters=np.maximum(table, NEVER, order="C"),
-            scratch_per_step=(2 * n_columns + n_states) * LANES,
+            size=size,
+            scratch_per_step=(2 * n_columns + max(n_states, 4)) * LANES,
         )
         self._parts = (part,)
 
@@ -109,6 +110,13 @@ def column_sums(x: Any, support: Support) -> tuple[Floats, Floats]:
     sums = [(np.nansum(b, axis=0), np.sum(b == b, axis=0)) for b in usable_blocks(x, support)]
     totals, counts = np.sum(sums, axis=0)
     return np.asarray(totals), np.asarray(counts)
+
+
+def partly_missing(values: Array) -> Array:
+    """Whether each row has some cells missing, but not all."""
+    missing = np.isnan(values.reshape(len(values), -1))
+    partly: Array = missing.any(axis=1) & ~missing.all(axis=1)
+    return partly
 
 
 def for_each_state(values: Any, n_states: int) -> Floats:

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks
+from chmm._batch import Batch
 from chmm._emissions import columns, priors
-from chmm._emissions.base import Prior
+from chmm._emissions.base import Prior, outside_support
 from chmm._typing import Array, Floats, Ints
 
 FOR_SYMBOLS = (
@@ -19,12 +20,12 @@ FOR_SYMBOLS = (
 class Multinomial(columns.ColumnFamily):
     """Each row counts how often each of M outcomes came up.
 
-    The density is given the row's own total, so totals may vary. Where cells are missing, it is
-    that of the other cells given their total.
+    The density is given the row's own total, so totals may vary.
 
     Args:
         probs: Row j is state j's distribution over the outcomes, shape (N, M).
-        n_trials: The total of each row that `sample` draws.
+        n_trials: The total of the rows that do not show their own: those that `sample` draws,
+            and those with some cells missing. Without it, both are errors.
 
     A prior's `pseudocount`, a number or an array, is added to the counts of the outcomes that
     are possible.
@@ -38,7 +39,10 @@ class Multinomial(columns.ColumnFamily):
             raise ValueError(f"probs has one column, but {FOR_SYMBOLS}")
         self._n_trials = None if n_trials is None else _checks.whole_number("n_trials", n_trials)
         self._keep(probs=probs)
-        self._set_linear("multinomial", columns.COUNTS, columns.log(probs), -probs)
+        if (self._n_trials or 0) > columns.COUNTS.high:
+            raise ValueError(f"n_trials is {n_trials}, but {columns.COUNTS.rule}")
+        size = -1 if self._n_trials is None else self._n_trials
+        self._set_linear("multinomial", columns.COUNTS, columns.log(probs), -probs, size=size)
 
     @property
     def probs(self) -> Floats:
@@ -58,13 +62,13 @@ class Multinomial(columns.ColumnFamily):
 
     @classmethod
     def pooled(cls, x: Array, n_states: int, n_trials: int | None = None) -> Self:
-        """`n_trials` is by default the mean total of a row."""
+        """`n_trials` is by default the total of the complete rows, if they all have the same."""
         totals, counts = columns.column_sums(x, columns.COUNTS)
         if totals.size == 1:
             raise ValueError(f"the observations have one column, but {FOR_SYMBOLS}")
         counts = np.maximum(counts, 1)
         if n_trials is None:
-            n_trials = round(float(np.sum(totals / counts)))
+            n_trials = _common_total(x)
         # Half a count keeps every outcome possible, for a prior to act on.
         means = np.maximum(totals, 0.5) / counts
         return cls(columns.for_each_state(means / means.sum(), n_states), n_trials)
@@ -96,3 +100,30 @@ class Multinomial(columns.ColumnFamily):
 
     def _shape_hint(self, values: Array) -> str:
         return FOR_SYMBOLS if values.size == len(values) else super()._shape_hint(values)
+
+    def _rejection(self, batch: Batch) -> ValueError:
+        if error := outside_support(self._supports, batch):
+            return error
+        totals = np.nansum(batch.values, axis=1, dtype=np.float64)
+        most = -1 if self._n_trials is None else self._n_trials
+        bad = columns.partly_missing(batch.values) & (totals > most)
+        if not bad.any():
+            return super()._rejection(batch)
+        row = int(bad.argmax())
+        if self._n_trials is None:
+            return ValueError(
+                f"{batch.place(row)} has some cells missing, so its total is unknown; "
+                "give Multinomial its n_trials, or make the whole row missing"
+            )
+        return ValueError(
+            f"{batch.place(row)} has some cells missing, and the others sum to "
+            f"{totals[row]:.0f}, which is more than n_trials={self._n_trials}"
+        )
+
+
+def _common_total(x: Array) -> int | None:
+    least, most = np.inf, -np.inf
+    for block in columns.usable_blocks(x, columns.COUNTS):
+        totals = block.sum(axis=1)
+        least, most = np.fmin.reduce(totals, initial=least), np.fmax.reduce(totals, initial=most)
+    return int(least) if least == most else None

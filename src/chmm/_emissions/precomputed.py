@@ -7,6 +7,7 @@ import numpy as np
 from chmm import _checks
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions, Part, Support
+from chmm._emissions.columns import partly_missing
 from chmm._typing import Array, Floats
 
 LOGS = Support(-np.inf, 1e290, False, "a log-likelihood is -inf or a number up to 1e290")
@@ -47,8 +48,7 @@ class Precomputed(Emissions):
         return "Precomputed takes a log-likelihood for each state"
 
     def _rejection(self, batch: Batch) -> ValueError:
-        missing = np.isnan(batch.values.reshape(len(batch.values), -1))
-        uneven = missing.any(axis=1) & ~missing.all(axis=1)
+        uneven = partly_missing(batch.values)
         if not uneven.any():
             return super()._rejection(batch)
         return ValueError(

@@ -36,6 +36,11 @@ cdef inline vec looked_up(const double* table, int size, vec keys) noexcept nogi
     return gather(table, indices)
 
 
+cdef inline vec log_of_count(vec count) noexcept nogil:
+    """Zero for a count of zero, which multiplies it away."""
+    return log_of_normal(larger(count, splat(1)))
+
+
 cdef inline vec log_peak(vec count, vec log_count) noexcept nogil:
     """log(count^count exp(-count) / count!): a count's Poisson probability at its own rate."""
     cdef vec inverse = div(splat(1), larger(count, splat(1)))
