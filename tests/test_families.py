@@ -131,8 +131,12 @@ def test_em_stops_only_where_the_objective_is_flat(entry, with_prior):
 
     for frozen in frozen_sets(entry):
         family, other = entry.build(), rough(entry)
-        for _ in range(60):
-            family = family.updated(statistics_of(family, x), prior, frozen)
+        for _ in range(40):
+            before = objective(family)
+            for _ in range(10):
+                family = family.updated(statistics_of(family, x), prior, frozen)
+            if objective(family) < before + 1e-7:
+                break
         for name in set(family.parameters) - set(frozen):
             here = family.parameters[name]
             way = other.parameters[name] - here

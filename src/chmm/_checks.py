@@ -49,6 +49,17 @@ def real_array(name: str, values: Any, *ndims: int) -> Floats:
     return array
 
 
+def broadcast(name: str, values: Any, shape: tuple[int, ...], least: float = 0) -> Floats:
+    """A number or an array, none of it below `least`, spread over `shape`."""
+    array = real_array(name, values, *range(max(len(shape), 2) + 1))
+    rule = f"it must be at least {least:g}" if least else "it cannot be negative"
+    require_all(name, array, array >= least, rule)
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ValueError(f"{name} has shape {array.shape}, which does not fit {shape}") from None
+
+
 def probabilities(name: str, values: Any, *ndims: int) -> Floats:
     array = real_array(name, values, *ndims)
     require_all(name, array, array >= 0, "a probability cannot be negative")

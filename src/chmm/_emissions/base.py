@@ -176,11 +176,18 @@ class Emissions:
         """
         if prior:
             raise ValueError(f"{type(self).__name__} takes no prior")
+        self._check_frozen(frozen)
         if set(frozen) >= set(self.parameters):
             return self
-        if set(frozen) & set(self.parameters):
+        if frozen:
             raise ValueError(f"{type(self).__name__} can freeze all of its parameters, or none")
         return self.from_parameters(PythonKernel(self).estimates(statistics), self.options)
+
+    def _check_frozen(self, frozen: Collection[str]) -> None:
+        for name in frozen:
+            if name not in self.parameters:
+                names = ", ".join(self.parameters)
+                raise ValueError(f"cannot freeze {name!r}; the parameters are {names}")
 
     def log_prior(self, prior: Prior) -> float:
         """The log-density, up to a constant, that `updated` adds to the likelihood."""

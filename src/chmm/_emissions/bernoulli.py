@@ -48,6 +48,7 @@ class Bernoulli(columns.ColumnFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
+        self._check_frozen(frozen)
         if "probs" in frozen:
             return self
         pseudocounts = priors.entry(self, prior, "pseudocount", self._shape, 0)

@@ -37,7 +37,13 @@ class ColumnFamily(Emissions):
         return dict(self._parameters)
 
     def _set_linear(
-        self, kernel: str, support: Support, first: Floats, second: Floats, bias: Any = 0.0, size: int = 0
+        self,
+        kernel: str,
+        support: Support,
+        first: Floats,
+        second: Floats,
+        bias: Any = 0.0,
+        size: int = 0,
     ) -> None:
         """Weights as _kernels/families/linear.pxi takes them."""
         n_states, n_columns = self.n_states, first.size // self.n_states
@@ -115,8 +121,7 @@ def column_sums(x: Any, support: Support) -> tuple[Floats, Floats]:
 def partly_missing(values: Array) -> Array:
     """Whether each row has some cells missing, but not all."""
     missing = np.isnan(values.reshape(len(values), -1))
-    partly: Array = missing.any(axis=1) & ~missing.all(axis=1)
-    return partly
+    return np.asarray(missing.any(axis=1) & ~missing.all(axis=1))
 
 
 def for_each_state(values: Any, n_states: int) -> Floats:

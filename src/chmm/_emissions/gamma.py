@@ -85,6 +85,15 @@ class Gamma(columns.ColumnFamily):
         zeros = (counts - positives) / np.maximum(counts, counts - positives + 0.5)
         return cls(*(columns.for_each_state(p, n_states) for p in (shapes, means / shapes, zeros)))
 
+    def _features(self, values: Array) -> Array:
+        amounts = super()._features(values)
+        least = np.min(amounts, axis=0, where=amounts > 0, initial=AMOUNTS.high)
+        logs: Array = np.log(np.maximum(amounts, least))
+        return logs
+
+    def _order_keys(self) -> Floats:
+        return (self.means * (1 - self.zero_probs)).reshape(self.n_states, -1)
+
     def _imagined(self, prior: Prior | None) -> tuple[Floats, Floats, Floats]:
         """The prior's amounts, summarised as `_summary` does."""
         weights = priors.imagined_weight(self, prior, self._shape, "mean", "shape")
@@ -107,6 +116,7 @@ class Gamma(columns.ColumnFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
+        self._check_frozen(frozen)
         weights, means, gaps = self._summary(statistics)
         if prior:
             more, other_means, other_gaps = self._imagined(prior)
@@ -164,10 +174,7 @@ def _deviance(values: Floats, centres: Floats) -> Floats:
 
 
 def _shapes_for(gaps: Floats, most: Floats | float) -> Floats:
-    gaps = np.maximum(gaps, 0.25 / most)
-    guess = np.log((3 - gaps + np.sqrt((gaps - 3) ** 2 + 24 * gaps)) / (12 * gaps))
-    logs = special.solve(lambda u: np.log(special.digamma_gap(np.exp(u))), np.log(gaps), guess)
-    return np.minimum(np.exp(logs), most)
+    return np.minimum(special.shape_for_gap(np.maximum(gaps, 0.25 / most)), most)
 
 
 def _inverse_digamma(values: Floats) -> Floats:

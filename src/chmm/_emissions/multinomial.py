@@ -76,6 +76,7 @@ class Multinomial(columns.ColumnFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
+        self._check_frozen(frozen)
         if "probs" in frozen:
             return self
         seen, unseen_trials = self._linear_sums(statistics)
@@ -104,7 +105,7 @@ class Multinomial(columns.ColumnFamily):
     def _rejection(self, batch: Batch) -> ValueError:
         if error := outside_support(self._supports, batch):
             return error
-        totals = np.nansum(batch.values, axis=1, dtype=np.float64)
+        totals = np.asarray(np.nansum(batch.values, axis=1, dtype=np.float64))
         most = -1 if self._n_trials is None else self._n_trials
         bad = columns.partly_missing(batch.values) & (totals > most)
         if not bad.any():

@@ -51,6 +51,7 @@ class Poisson(columns.ColumnFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
+        self._check_frozen(frozen)
         if "rates" in frozen:
             return self
         totals, steps = self._linear_sums(statistics)

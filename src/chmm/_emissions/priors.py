@@ -26,17 +26,11 @@ def entry(
 ) -> Floats:
     """One hyperparameter, broadcast to `shape`. Without a default it is required."""
     check_keys(family, prior)
-    name = f"prior[{key!r}]"
     if not prior or key not in prior:
         if default is None:
             raise ValueError(f"this prior for {type(family).__name__} also needs {key!r}")
         return np.full(shape, float(default))
-    values = _checks.real_array(name, prior[key], 0, 1, 2)
-    _checks.require_all(name, values, values >= least, f"it must be at least {least:g}")
-    try:
-        return np.broadcast_to(values, shape)
-    except ValueError:
-        raise ValueError(f"{name} has shape {values.shape}, which does not fit {shape}") from None
+    return _checks.broadcast(f"prior[{key!r}]", prior[key], shape, least)
 
 
 def imagined_weight(

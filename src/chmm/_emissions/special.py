@@ -37,6 +37,12 @@ def digamma_gap(shape: Floats) -> Floats:
     return gap
 
 
+def shape_for_gap(gaps: Floats) -> Floats:
+    """The inverse of `digamma_gap`."""
+    guess = np.log((3 - gaps + np.sqrt((gaps - 3) ** 2 + 24 * gaps)) / (12 * gaps))
+    return np.exp(solve(lambda u: np.log(digamma_gap(np.exp(u))), np.log(gaps), guess))
+
+
 def _around_circle(concentration: Floats) -> tuple[Floats, Floats, Floats]:
     """The midpoint rule, which is exact to rounding for such smooth, periodic integrands."""
     width = 16 / np.sqrt(np.maximum(concentration, (16 / np.pi) ** 2))

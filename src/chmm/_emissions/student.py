@@ -83,8 +83,8 @@ class StudentT(NormalFamily):
             weights, excesses = sums.totals.T
             live = sums.counts.max(axis=1) > LEAST_WEIGHT
             old = dof[live]
-            best = _dof_for(np.maximum(-excesses[live] / weights[live], 0.5 / MOST_DOF))
-            best = np.clip(best, np.minimum(old, LEAST_DOF), MOST_DOF)
+            gaps = np.maximum(-excesses[live] / weights[live], 0.5 / MOST_DOF)
+            best = np.clip(2 * special.shape_for_gap(gaps), np.minimum(old, LEAST_DOF), MOST_DOF)
             dof[live] = np.where(old > MOST_DOF, old, best)
         family._set(dof)
         return family
@@ -93,9 +93,3 @@ class StudentT(NormalFamily):
         halves = self._dof[states] / 2
         precisions = np.maximum(rng.standard_gamma(halves) / halves, 1e-300)
         return self._components.sample(states, rng, 1 / np.sqrt(precisions))
-
-
-def _dof_for(gaps: Floats) -> Floats:
-    """Solve log(dof / 2) - ψ(dof / 2) = gaps."""
-    logs = np.log(gaps)
-    return np.exp(special.solve(lambda u: np.log(special.digamma_gap(np.exp(u) / 2)), logs, -logs))

@@ -55,6 +55,10 @@ class VonMises(columns.ColumnFamily):
         parameters = np.arctan2(sines, cosines), _concentrations_for(variances, MOST_CONCENTRATION)
         return cls(*(columns.for_each_state(values, n_states) for values in parameters))
 
+    def _features(self, values: Array) -> Array:
+        angles = super()._features(values)
+        return np.hstack((np.cos(angles), np.sin(angles)))
+
     def _imagined(self, prior: Prior) -> Floats:
         """The statistics of the prior's angles."""
         weights = priors.imagined_weight(self, prior, self._shape, "mean", "concentration")
@@ -67,6 +71,7 @@ class VonMises(columns.ColumnFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
+        self._check_frozen(frozen)
         if prior:
             statistics = statistics + self._imagined(prior)
         weights, versines, sines = sums = self._field_sums(statistics)

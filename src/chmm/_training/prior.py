@@ -37,12 +37,15 @@ class Pseudocounts(NamedTuple):
     def of(cls, prior: Prior, model: HMM) -> "Pseudocounts":
         n, matrix = model.n_states, model._transitions
         rows, columns = _transitions.places(matrix)
-        moves = _broadcast("transitions", prior.transitions, (n, n))[rows, columns]
-        moves = moves + _broadcast("sticky", prior.sticky, (n,))[rows] * (rows == columns)
+        moves = _checks.broadcast("prior.transitions", prior.transitions, (n, n))[rows, columns]
+        moves = moves + _checks.broadcast("prior.sticky", prior.sticky, (n,))[rows] * (
+            rows == columns
+        )
         return cls(
-            _broadcast("start", prior.start, (n,)) * (model.start > 0),
+            _checks.broadcast("prior.start", prior.start, (n,)) * (model.start > 0),
             moves * (_transitions.entries(matrix) > 0),
-            _broadcast("end", prior.end, (n,)) * (0 if model.end is None else model.end > 0),
+            _checks.broadcast("prior.end", prior.end, (n,))
+            * (0 if model.end is None else model.end > 0),
         )
 
     def log_density(self, model: HMM) -> float:
@@ -53,13 +56,3 @@ class Pseudocounts(NamedTuple):
 
 def weighted_logs(weights: Floats, probabilities: Floats) -> float:
     return float((weights * np.log(np.maximum(probabilities, 5e-324))).sum())
-
-
-def _broadcast(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
-    name = f"prior.{name}"
-    array = _checks.real_array(name, values, 0, 1, 2)
-    _checks.require_all(name, array, array >= 0, "a pseudocount cannot be negative")
-    try:
-        return np.broadcast_to(array, shape)
-    except ValueError:
-        raise ValueError(f"{name} has shape {array.shape}, which does not fit {shape}") from None

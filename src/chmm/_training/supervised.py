@@ -1,5 +1,6 @@
 """Training from sequences whose states are known."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,16 @@ import numpy as np
 from chmm import _checks, _inference
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
-from chmm._emissions.base import Emissions
+from chmm._emissions.base import Emissions, Prior
+from chmm._errors import ConvergenceWarning
 from chmm._model import HMM
-from chmm._training.update import updated
+from chmm._training.convergence import has_converged
+from chmm._training.update import counted, updated
 from chmm._typing import Ints
 
 MOST_STATES = 1 << 13
+MOST_PASSES = 2000
+TOLERANCE = 1e-8  # of the gain in log-likelihood for each step
 
 
 def fit_supervised(
@@ -26,7 +31,7 @@ def fit_supervised(
     threads: int | None = None,
     **options: Any,
 ) -> HMM:
-    """The most likely model, by counting.
+    """The most likely model, by counting, and by EM where the emissions have no closed form.
 
     Args:
         x: One sequence or many.
@@ -36,6 +41,8 @@ def fit_supervised(
         n_states: By default, one more than the largest state. A row with no counts is uniform.
         end: Whether to estimate end probabilities too.
         threads: The most threads to use.
+        options: For the family, such as `kind="diagonal"`. A state that is never seen keeps
+            the family's fit to all of the data.
     """
     pseudocount = _checks.non_negative("pseudocount", pseudocount)
     if not (isinstance(family, type) and issubclass(family, Emissions)):
@@ -50,8 +57,36 @@ def fit_supervised(
     moves = np.full((n, n), 1 / (n + end))
     ends = moves[0] if end else None
     uniform = HMM(np.full(n, 1 / n), moves, family.pooled(batch.values, n, **options), ends)
-    counts = _inference.expected_counts(uniform, uniform._read(batch), threads, labels)
-    return updated(uniform, counts, pseudocount)
+    batch = uniform._read(batch)
+    counts = _inference.expected_counts(uniform, batch, threads, labels)
+    model = updated(uniform, counts, pseudocount)
+    if model.emissions._fits_in_one_pass:
+        return model
+    return _refined(model, batch, labels, counted(model.emissions, pseudocount), threads)
+
+
+def _refined(
+    model: HMM, batch: Batch, labels: Ints, prior: Prior | None, threads: int | None
+) -> HMM:
+    """Update the emissions until they settle.
+
+    Sums centred on the pooled fit lose digits when the states lie far apart, and mixtures and
+    missing cells leave something hidden even when the states are known.
+    """
+    history: list[float] = []
+    for _ in range(MOST_PASSES):
+        before = model.emissions
+        counts = _inference.expected_counts(model, batch, threads, labels)
+        history.append(counts.log_likelihood + (before.log_prior(prior) if prior else 0))
+        after = before.updated(counts.emissions, prior)
+        model = HMM._trusted(model.start, model._transitions, after, model.end)
+        pairs = zip(before.parameters.values(), after.parameters.values(), strict=True)
+        settled = all(np.allclose(old, new, 1e-10, 0) for old, new in pairs)
+        if settled or has_converged(history, TOLERANCE * len(labels)):
+            return model
+    message = f"the emissions had not converged after {MOST_PASSES} iterations"
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return model
 
 
 def _labels(states: Any, batch: Batch, n_states: int) -> Ints:

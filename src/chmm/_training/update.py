@@ -3,8 +3,15 @@
 import numpy as np
 
 from chmm import _transitions
+from chmm._emissions.base import Emissions, Prior
 from chmm._model import HMM
 from chmm._results import Counts
+
+
+def counted(family: Emissions, pseudocount: float) -> Prior | None:
+    """The pseudocount as a prior, if the family has counts to add it to."""
+    takes_one = pseudocount and "pseudocount" in family.prior_keys
+    return {"pseudocount": pseudocount} if takes_one else None
 
 
 def updated(model: HMM, counts: Counts, pseudocount: float = 0.0) -> HMM:
@@ -26,7 +33,5 @@ def updated(model: HMM, counts: Counts, pseudocount: float = 0.0) -> HMM:
     divisors = _transitions.by_entry(matrix, totals)
     after = np.divide(moves, divisors, out=before.copy(), where=divisors > 0)
 
-    counted = pseudocount and "pseudocount" in model.emissions.prior_keys
-    prior = {"pseudocount": pseudocount} if counted else None
-    emissions = model.emissions.updated(counts.emissions, prior)
+    emissions = model.emissions.updated(counts.emissions, counted(model.emissions, pseudocount))
     return HMM._trusted(start, _transitions.with_entries(matrix, after), emissions, end)

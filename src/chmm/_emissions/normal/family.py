@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any, Self
 
+from chmm._emissions import priors
 from chmm._emissions.base import Emissions, Prior
 from chmm._emissions.normal import estimation, moments
 from chmm._emissions.normal.components import Components
@@ -41,24 +42,25 @@ class NormalFamily(Emissions):
         return self._collapsed
 
     def log_prior(self, prior: Prior) -> float:
-        return NormalPrior.of(prior, self._components).log_density(self._components)
+        return self._prior(prior).log_density(self._components)
 
     def recentred(self, statistics: Floats, source: Self) -> Floats:
         return moments.recentred(statistics, source._components, self._components)
+
+    def _prior(self, prior: Prior) -> NormalPrior:
+        priors.check_keys(self, prior)
+        return NormalPrior.of(prior, self._components)
 
     def _successor(
         self, sums: moments.Moments, prior: Prior | None, frozen: Collection[str], spread: str
     ) -> Self:
         """A family with new components, for the caller to finish. `spread` names its own."""
-        names = self.parameters
-        for name in frozen:
-            if name not in names:
-                raise ValueError(f"cannot freeze {name!r}; the parameters are {', '.join(names)}")
+        self._check_frozen(frozen)
         family = type(self).__new__(type(self))
         family._components, family._collapsed = estimation.estimated(
             self._components,
             sums,
-            NormalPrior.of(prior, self._components) if prior else None,
+            self._prior(prior) if prior else None,
             "means" in frozen,
             spread in frozen,
         )

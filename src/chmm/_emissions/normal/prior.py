@@ -22,14 +22,8 @@ KEYS = (
 
 
 def hyperparameter(prior: Prior, key: str, shape: tuple[int, ...], signed: bool = False) -> Floats:
-    name = f"prior[{key!r}]"
-    values = _checks.real_array(name, prior.get(key, 0.0), *range(5))
-    if not signed:
-        _checks.require_all(name, values, values >= 0, "it cannot be negative")
-    try:
-        return np.broadcast_to(values, shape)
-    except ValueError:
-        raise ValueError(f"{name} has shape {values.shape}, which does not fit {shape}") from None
+    least = -np.inf if signed else 0
+    return _checks.broadcast(f"prior[{key!r}]", prior.get(key, 0.0), shape, least)
 
 
 class NormalPrior(NamedTuple):
@@ -43,10 +37,6 @@ class NormalPrior(NamedTuple):
 
     @classmethod
     def of(cls, prior: Prior, components: Components) -> Self:
-        for key in prior:
-            if key not in KEYS:
-                known = ", ".join(KEYS)
-                raise ValueError(f"the prior has no key {key!r}; its keys are {known}")
         if "mean" not in prior and np.any(prior.get("mean_weight", 0)):
             raise ValueError("the prior has a 'mean_weight' but no 'mean'")
         mean = hyperparameter(prior, "mean", components.shown_means.shape, signed=True)
