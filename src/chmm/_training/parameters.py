@@ -57,7 +57,9 @@ def _mapped(function: Callable[[Sequence[Floats], bool], Floats], models: Sequen
 
     last = models[-1]
     emissions = last.emissions
-    if emissions is not models[0].emissions:
+    # Only a compiled family is sure to refuse parameters that are invalid.
+    compiled = all(isinstance(part.kernel, str) for part in emissions._parts)
+    if compiled and emissions is not models[0].emissions:
         each = [model.emissions.parameters for model in models]
         parameters = {
             name: applied([p[name] for p in each], is_distribution(values))
