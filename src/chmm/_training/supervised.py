@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from chmm import _checks, _inference
+from chmm import _checks, _inference, _sampling
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions, Prior
@@ -73,6 +73,8 @@ def _refined(
     Sums centred on the pooled fit lose digits when the states lie far apart, and mixtures and
     missing cells leave something hidden even when the states are known.
     """
+    started = model.emissions._scattered(batch.values, labels, _sampling.generator(0))
+    model = HMM._trusted(model.start, model._transitions, started, model.end)
     history: list[float] = []
     for _ in range(MOST_PASSES):
         before = model.emissions
