@@ -5,6 +5,7 @@ NAMES = (
     "continuous",
     "structured",
     "mixtures",
+    "families",
     "random",
     "scaling",
     "embedding",

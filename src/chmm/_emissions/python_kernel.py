@@ -34,7 +34,12 @@ class PythonKernel:
         return (x[:, 0] if self.n_columns == 1 else x)[seen], seen
 
     def _array(self, method: str, result: Any, shape: tuple[int, ...] | None = None) -> Floats:
-        array = np.asarray(result)
+        try:
+            array = np.asarray(result)
+        except ValueError:
+            raise ValueError(
+                f"{self.name}.{method} must give one array, not {result!r:.80}"
+            ) from None
         if array.dtype.kind not in "biuf":
             raise TypeError(f"{self.name}.{method} must give real numbers, not {result!r:.80}")
         if shape is not None and array.shape != shape:
@@ -85,5 +90,5 @@ class PythonKernel:
             after[name] = new = self._array(method, given[name], np.shape(old)).copy()
             if new.shape[:1] == idle.shape:
                 new[idle] = np.asarray(old)[idle]
-            _checks.require_all(f"{self.name}.{method}", new, ~np.isnan(new), "it must be a number")
+            _checks.require_all(f"{self.name}.{method}", new, np.isfinite(new), "it must be finite")
         return after
