@@ -35,7 +35,8 @@ def prepare(model: Model, data: Data, operation: Operation, threads: int | None 
         return result.values if is_batch else result
 
     def iterate() -> Any:
-        return chmm.baum_welch(hmm, observations(), max_iter=1, tol=None, threads=threads).model
+        # The peers' work exactly. `baum_welch` also scores the model that it ends with.
+        return chmm.m_step(hmm, hmm.expected_counts(observations(), threads=threads))
 
     def parameters(fitted: Any) -> tuple[Any, ...]:
         return fitted.start, fitted.transitions, *(getattr(fitted.emissions, n) for n in names)
