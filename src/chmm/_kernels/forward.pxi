@@ -74,7 +74,7 @@ cdef Status forward_block(
     cdef int64_t step, event, own = s.task.own
     cdef int first, live = live_after(s, begin)
     # Short sequences are likely to be followed by the next bundle's.
-    cdef int64_t ahead = s.longest * LANES if s.longest <= SHORT else s.block
+    expect_input(s, begin + (s.longest * LANES if s.longest <= SHORT else s.block), steps)
     cdef Status status = emit(s, begin, steps, emissions)
 
     while t < steps and status == OK:
@@ -84,7 +84,7 @@ cdef Status forward_block(
             event = min(event, own)
         count = <Py_ssize_t>min(<int64_t>min(run, steps - t), event - step)
         at = t * s.stride
-        prefetch_input(s, step + ahead, count)
+        prefetch_share(&s.upcoming, t + count, steps)
         if s.longest <= SHORT:
             prefetch_output(s, step, count)
         if s.form == WIDE:

@@ -167,6 +167,7 @@ cdef Status read_block(
     block.x = s.observations
     block.x_stride = n_columns * LANES
     block.scratch = s.scratch
+    block.upcoming = <Upcoming*>&s.upcoming
     block.caller = s.task.caller
     if s.serial and steps == 1:
         # A stream's step: repeating it in every lane is much quicker than transposing.

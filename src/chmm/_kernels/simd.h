@@ -232,6 +232,12 @@ V_INLINE vec v_highs(vec a, vec b) { return v_pair(a.high, b.high); }
 #define v_or V_OP(or)
 #endif
 
+#if defined(CHMM_AVX512) || defined(CHMM_AVX2)
+#define v_add_by_multiplier(a, b) v_fma(a, v_splat(1), b)
+#else
+#define v_add_by_multiplier v_add
+#endif
+
 #ifndef v_fma
 #define v_fma(a, b, c) v_add(v_mul(a, b), c)
 #define v_round(a) v_sub(v_add(a, v_splat(V_ROUNDER)), v_splat(V_ROUNDER))

@@ -22,6 +22,8 @@ cdef extern from "simd.h" nogil:
     void transpose "v_transpose"(vec* rows)  # WIDTH rows, in place
 
     vec add "v_add"(vec a, vec b)
+    # The same sum on the multiply-add units, where a processor has those apart from its adders.
+    vec add_by_multiplier "v_add_by_multiplier"(vec a, vec b)
     vec sub "v_sub"(vec a, vec b)
     vec mul "v_mul"(vec a, vec b)
     vec div "v_div"(vec a, vec b)

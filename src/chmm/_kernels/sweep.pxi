@@ -12,12 +12,13 @@ cdef Status backward(Sweep* s, int64_t begin, int64_t end) noexcept nogil:
         kept = s.lattice_emissions + at if s.lattice_emissions != NULL else NULL
         if s.longest > SHORT and begin + t < s.task.own:
             prefetch_output(s, begin + t, steps)
-            if s.task.operation == COUNTS:
-                prefetch_input(s, begin + t, steps)
+        if s.task.operation == COUNTS and s.longest > SHORT:
+            expect_input(s, begin + t - s.block, s.block)
         if s.form == BEST:
             status = trace_block(s, begin + t, steps, s.lattice_alphas + at, kept)
         else:
             status = backward_block(s, begin + t, steps, s.lattice_alphas + at, kept)
+        prefetch_share(&s.upcoming, 1, 1)
         if status == OK:
             status = poll(s, steps)
         t -= s.block
@@ -94,7 +95,7 @@ cdef Status sweep_in_form(
     s.has_offsets = s.model.likelihoods == NULL
     s.lossy = s.model.faint or s.model.faint_emissions
     fill(s.floors, LANES, FIRST_FLOOR)
-    s.frontier = 0
+    s.frontier = s.upcoming.asked = s.upcoming.count = 0
     fill(<double*>&s.score, 3 * LANES, 0)
     if task.operation == STEP_SCORES:
         s.previous = s.score

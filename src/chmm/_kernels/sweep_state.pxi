@@ -50,6 +50,7 @@ cdef struct Sweep:
     double* scratch
     double* offsets  # [step][lane]: what was subtracted from the log-densities
     bint has_offsets
+    Upcoming upcoming
 
     bint lossy  # something may have underflowed
     double floors[LANES]  # see guard.pxi

@@ -28,7 +28,7 @@ cdef inline vec times(bint best, vec a, vec b) noexcept nogil:
 
 
 cdef inline vec accumulate(bint best, vec total, vec a, vec b) noexcept nogil:
-    return larger(total, add(a, b)) if best else fma(a, b, total)
+    return larger(total, add_by_multiplier(a, b)) if best else fma(a, b, total)
 
 
 cdef inline void finish(

@@ -68,6 +68,13 @@ cdef struct Support:
     bint whole
 
 
+# The cache lines of input that will be read next: line k is k // LANES into lane k % LANES.
+cdef struct Upcoming:
+    size_t firsts[LANES]
+    size_t asked
+    size_t count
+
+
 # Observations for a family to work on: up to `steps` from each lane, padded with zeros.
 cdef struct Block:
     Py_ssize_t n_states
@@ -80,6 +87,7 @@ cdef struct Block:
     double* scratch
     int64_t first[LANES]  # each lane's first row of the input
     Py_ssize_t count[LANES]  # and how many of its steps are real
+    Upcoming* upcoming  # a long loop should prefetch these as it goes
     void* caller
 
 

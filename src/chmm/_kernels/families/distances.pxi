@@ -14,6 +14,7 @@ cdef struct Rows:
     Py_ssize_t steps
     Py_ssize_t n_columns
     const double* means
+    Upcoming* upcoming
 
 
 cdef inline int tile_height() noexcept nogil:
@@ -45,6 +46,7 @@ cdef inline void diagonal_tile(
                 for v in range(GROUP):
                     totals[c][v] = splat(-peaks[c])
             for d in range(n):
+                prefetch_some(rows.upcoming, 2)
                 for v in range(GROUP):
                     x[v] = load(values + d * LANES + in_group(v, more * rows.stride))
                 for c in range(count):
@@ -107,6 +109,7 @@ cdef inline void whitened_tile(
     cdef Py_ssize_t d
     cdef int i, v
     matrix += top * rows.n_columns
+    prefetch_some(rows.upcoming, 2)
     # The triangle is written out, as compilers leave a loop over it rolled.
     add_column(0, height, True, rows, top, matrix, z)
     add_column(1, height, False, rows, top + 1, matrix, z)

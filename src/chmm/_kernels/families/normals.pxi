@@ -118,9 +118,9 @@ cdef inline Rows rows_for(
 ) noexcept nogil:
     cdef Py_ssize_t n = g.n_columns
     if not g.block.missing:
-        return Rows(g.block.x, g.block.x_stride, g.block.steps, n, g.means + c * n)
+        return Rows(g.block.x, g.block.x_stride, g.block.steps, n, g.means + c * n, g.block.upcoming)
     complete_rows(g, c, weights, moments)
-    return Rows(g.deviations, n * LANES, g.block.steps, n, g.origin)
+    return Rows(g.deviations, n * LANES, g.block.steps, n, g.origin, g.block.upcoming)
 
 
 cdef inline void component_logs(
