@@ -118,6 +118,12 @@ class Exponential(chmm.Emissions):
     def sample(self, states, rng):
         return rng.exponential(self.scales[states])
 
+    def mean(self):
+        return self.scales
+
+    def cdf(self, x):
+        return stats.expon.cdf(x[:, None], scale=self.scales)
+
 
 PROBS = [[0.7, 0.1, 0.1, 0.1], [0.1, 0.6, 0.3, 0.0], [0.05, 0.05, 0.2, 0.7]]
 MEANS = np.array([[0, 1], [7, -2], [-3, 9]])

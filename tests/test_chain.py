@@ -183,6 +183,10 @@ def test_fitting_with_a_pseudocount_and_given_names():
     assert_allclose(chain.start, [1 / 3, 2 / 3])
 
 
+def test_fitting_letters():
+    assert_array_equal(MarkovChain.fit("abab").transitions, [[0, 1], [1, 0]])
+
+
 def test_fitting_recovers_the_chain_that_was_sampled():
     days = WEATHER.sample([50_000, 0, 50_000], seed=0)
     assert days[0][0] == "sun"

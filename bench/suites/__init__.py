@@ -10,5 +10,6 @@ NAMES = (
     "scaling",
     "embedding",
     "fits",
+    "queries",
     "tagger",
 )

@@ -14,6 +14,7 @@ from chmm._simd import instruction_set
 from chmm._stream import Stream
 
 if TYPE_CHECKING:
+    from chmm import plot
     from chmm._chain.chain import MarkovChain
     from chmm._emissions.bernoulli import Bernoulli
     from chmm._emissions.gamma import Gamma
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from chmm._emissions.precomputed import Precomputed
     from chmm._emissions.student import StudentT
     from chmm._emissions.von_mises import VonMises
+    from chmm._queries.forecast import Forecast
+    from chmm._segments import segments
     from chmm._tagger.tagger import Tagger
     from chmm._training.baum_welch import baum_welch
     from chmm._training.comparison import Comparison, compare
@@ -50,6 +53,7 @@ __all__ = [
     "Data",
     "Emissions",
     "Fit",
+    "Forecast",
     "Gamma",
     "Gaussian",
     "GaussianMixture",
@@ -77,6 +81,8 @@ __all__ = [
     "get_include",
     "instruction_set",
     "m_step",
+    "plot",
+    "segments",
 ]
 
 # Imported on use, to keep `import chmm` quick.
@@ -86,6 +92,7 @@ _LAZY = {
     "Comparison": "chmm._training.comparison",
     "Data": "chmm._training.data",
     "Fit": "chmm._training.result",
+    "Forecast": "chmm._queries.forecast",
     "Gamma": "chmm._emissions.gamma",
     "Gaussian": "chmm._emissions.gaussian",
     "GaussianMixture": "chmm._emissions.mixture",
@@ -105,6 +112,7 @@ _LAZY = {
     "fit": "chmm._training.fit",
     "fit_supervised": "chmm._training.supervised",
     "m_step": "chmm._training.rules",
+    "segments": "chmm._segments",
 }
 
 
@@ -118,6 +126,8 @@ if not TYPE_CHECKING:  # a checker would take any misspelt name for a lazy one
     def __getattr__(name):
         if name in _LAZY:
             return globals().setdefault(name, getattr(importlib.import_module(_LAZY[name]), name))
+        if name == "plot":
+            return importlib.import_module("chmm.plot")
         raise AttributeError(f"module 'chmm' has no attribute {name!r}")
 
     def __dir__():

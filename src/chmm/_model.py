@@ -1,10 +1,10 @@
 """The hidden Markov model."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from chmm import _checks, _inference, _sampling, _transitions
+from chmm import _checks, _inference, _queries, _sampling, _transitions
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._engine import Op, Prepared, short_call
@@ -14,6 +14,7 @@ from chmm._typing import Floats, Matrix, Seed
 
 if TYPE_CHECKING:
     from chmm._chain.chain import MarkovChain
+    from chmm._queries.forecast import Forecast
 
 
 class HMM:
@@ -186,6 +187,63 @@ class HMM:
     def expected_counts(self, x: Any, *, threads: int | None = None) -> Counts:
         """Expected starts, moves and visits, summed over all the sequences."""
         return _inference.expected_counts(self, self._read(x), threads)
+
+    def log_joint(self, x: Any, states: Any, *, threads: int | None = None) -> Any:
+        """log P(states, x) for a given path. It is -inf for a path that cannot happen."""
+        return _queries.decoding.log_joint(self, self._read(x), states, threads)
+
+    def posterior_path(self, x: Any, *, threads: int | None = None) -> Path[Any, Any]:
+        """Of the possible paths, the one with the most states right on average.
+
+        It follows the largest posteriors wherever that takes no forbidden step.
+        """
+        return _queries.decoding.posterior_path(self, self._read(x), threads)
+
+    def best_paths(self, x: Any, k: int, *, threads: int | None = None) -> Any:
+        """A list of the k most probable `Path`s, best first; fewer if fewer are possible.
+
+        For many sequences, a list of such lists.
+        """
+        return _queries.alternatives.best_paths(self, self._read(x), k, threads)
+
+    def sample_paths(self, x: Any, n: int, seed: Seed = None, *, threads: int | None = None) -> Any:
+        """Draw n paths from the posterior, shape (n, T). For many sequences, a list of those."""
+        return _queries.alternatives.sample_paths(self, self._read(x), n, seed, threads)
+
+    def forecast(self, x: Any, steps: Any, *, threads: int | None = None) -> "Forecast":
+        """The distributions of states and observations after x.
+
+        `steps` is a number H, for 1 to H steps ahead, or a list such as [1, 10, 10**9].
+        """
+        return _queries.forecast.forecast(self, self._read(x), steps, threads)
+
+    def step_log_likelihoods(self, x: Any, *, threads: int | None = None) -> Any:
+        """log P(o_t | o_1..t-1), shape (T,). A low value marks a surprise.
+
+        They sum to the log-likelihood, but for the probability of ending.
+        """
+        batch = self._read(x)
+        scores = _checks.new_result((len(batch.values),))
+        _inference.answer(self, Op.step_scores, batch, threads, scores, with_end=False)
+        return batch.per_step(scores)
+
+    def pseudo_residuals(
+        self,
+        x: Any,
+        given: Literal["past", "others"] = "past",
+        *,
+        seed: Seed = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Normal scores of the observations, standard normal if the model is right. Needs SciPy.
+
+        Args:
+            x: One sequence or many. The result has a score for each cell, NaN for a missing one.
+            given: What predicts each step: the earlier steps, or all the others.
+            seed: Place a discrete value at random within its jump, instead of in the middle.
+            threads: The most threads to use.
+        """
+        return _queries.residuals.pseudo_residuals(self, self._read(x), given, seed, threads)
 
     def stream(self, lag: int = 0, *, viterbi: bool = False) -> Stream:
         """A filter that takes observations as they arrive.

@@ -1,7 +1,7 @@
 """Named results."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from chmm import _checks, _transitions
 from chmm._typing import Floats, Matrix
@@ -20,6 +20,12 @@ class Path(NamedTuple, Generic[Steps, Score]):
 
     states: Steps
     log_prob: Score
+
+    def segments(self) -> Any:
+        """A row (start, stop, state) for each run of one state. See `chmm.segments`."""
+        from chmm._segments import segments
+
+        return segments(self.states)
 
 
 class Sample(NamedTuple, Generic[Steps]):

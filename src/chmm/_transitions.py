@@ -129,6 +129,10 @@ def row_sums(matrix: Matrix) -> Floats:
     return np.asarray(matrix.sum(axis=1)).ravel()
 
 
+def transposed(matrix: Matrix) -> Matrix:
+    return np.ascontiguousarray(matrix.T) if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
+
+
 def csr_arrays(matrix: Matrix) -> tuple[Array, Array, Floats]:
     """The row starts, columns and values of the links."""
     if not isinstance(matrix, np.ndarray):

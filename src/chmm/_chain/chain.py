@@ -10,6 +10,7 @@ from chmm import _checks, _sampling, _transitions
 from chmm._batch import Batch
 from chmm._chain import fitting, horizons, long_run, paths
 from chmm._chain.elimination import without_diagonal
+from chmm._engine.graph import Graph
 from chmm._typing import Array, Floats, Matrix, Seed
 
 MOST_DENSE_STATES = 1 << 13  # unless asked for: a larger number is more likely an identifier
@@ -192,6 +193,14 @@ class MarkovChain:
     @cached_property
     def _logs(self) -> paths.LogChain:
         return paths.LogChain(self._start, self._transitions, self._end)
+
+    @cached_property
+    def _incoming(self) -> Graph:
+        return paths.incoming(self._transitions, self._end, logs=False)
+
+    @cached_property
+    def _log_incoming(self) -> Graph:
+        return paths.incoming(self._transitions, self._end, logs=True)
 
     @property
     def _leak(self) -> Floats:

@@ -5,17 +5,15 @@ of a state, never 1 minus the way to stay. Nothing is subtracted, so even tiny r
 their digits. The diagonal of Q is never read; `leak` is what each row lacks of 1.
 """
 
-from typing import Any
-
 import numpy as np
 
-from chmm import _checks, _optional, _transitions
+from chmm import _checks, _transitions
+from chmm._chain.iteration import iterated
 from chmm._typing import Array, Floats, Ints, Matrix
 
 MOST_VISITS = 1e280
 DENSE_STATES = 256  # a sparse system this small is finished as a dense one
 ITERATIVE_STATES = 2048  # one this large that is filling in is first tried by iteration
-ITERATIVE_TOLERANCE = 1e-10
 
 
 class TrappedError(OverflowError):
@@ -51,7 +49,7 @@ def _solve(moves: Matrix, leak: Floats, b: Floats, states: Ints, left: bool) -> 
         _check_visits(1 / pivots, states)
         if n > ITERATIVE_STATES and moves.nnz > patience:
             patience *= 4
-            if (x := _iterated(moves, pivots, b, left)) is not None:
+            if (x := iterated(moves, leak, b, left)) is not None:
                 break
         if n <= DENSE_STATES or moves.nnz > n * n // 16:
             _checks.new_result((3, n, n))  # fails clearly if the memory cannot hold the work
@@ -122,33 +120,3 @@ def _unlinked_states(moves: Matrix) -> Array:
     chosen[np.where(rank[sources] > rank[targets], sources, targets)] = False
     chosen[rank.argmin()] = True
     return chosen
-
-
-def _iterated(moves: Matrix, pivots: Floats, b: Floats, left: bool) -> Floats | None:
-    """A Krylov solution, if its residual proves it accurate.
-
-    Chains that fill in under elimination tend to mix fast, which suits iteration. The inverse
-    is non-negative, so its row sums bound what a residual can do to the solution.
-    """
-    linalg = _optional.require("scipy.sparse.linalg", "a sparse chain")
-
-    def attempt(matrix: Matrix, target: Floats) -> tuple[Floats, Floats]:
-        def apply(x: Floats) -> Any:
-            return x - matrix @ x
-
-        operator = linalg.LinearOperator(matrix.shape, apply, dtype=np.float64)
-        x = np.zeros(len(target))
-        for _ in range(3):
-            x += linalg.gmres(operator, target - apply(x), rtol=1e-6, restart=50, maxiter=4)[0]
-        return x, abs(target - apply(x)) + 2.0**-52 * abs(x)
-
-    jumps = _transitions.with_entries(moves, moves.data / _transitions.by_entry(moves, pivots))
-    lifetimes, residual = attempt(jumps, np.ones(len(b)))
-    if not residual.max() < 0.01:
-        return None
-    if left:
-        x, residual = attempt(jumps.T, b)
-        x, error = np.maximum(x, 0) / pivots, residual @ lifetimes / pivots.min()
-        return x if error <= ITERATIVE_TOLERANCE * x.sum() else None
-    x, residual = attempt(jumps, b / pivots)
-    return x if residual.max() * lifetimes.max() <= ITERATIVE_TOLERANCE * abs(x).max() else None

@@ -15,14 +15,14 @@ PRODUCT_SPEEDUP = 16  # of a matrix product over stepping, for each multiply-add
 SETTLED = 1e-11
 
 
-def listed(steps: Any) -> Ints:
+def listed(steps: Any, least: int = 0) -> Ints:
     """Horizons from a list of them."""
     if np.ndim(steps) != 1:
         raise TypeError(f"steps must be an integer or a list of integers, not {steps!r:.80}")
     if isinstance(steps, np.ndarray) and steps.dtype.kind == "i":
-        _checks.require_all("steps", steps, steps >= 0, "it cannot be negative")
+        _checks.require_all("steps", steps, steps >= least, f"it must be at least {least}")
         return steps.astype(np.int64)
-    horizons = [_checks.whole_number("steps", step) for step in steps]
+    horizons = [_checks.whole_number("steps", step, least) for step in steps]
     if max(horizons, default=0) >= 2**63:
         raise ValueError(f"steps must be below 2**63, not {max(horizons)}")
     return np.array(horizons, dtype=np.int64)

@@ -17,7 +17,7 @@ def graph_of(matrix: Matrix) -> Graph:
 
 
 def _reversed_graph(matrix: Matrix) -> Graph:
-    return graph_of(matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr())
+    return graph_of(_transitions.transposed(matrix))
 
 
 def _reached(graph: Graph, seeds: Array, barred: Array | None = None) -> Array:

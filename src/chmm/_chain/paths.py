@@ -23,6 +23,8 @@ def read(argument: str, paths: Any) -> Batch:
     """One path or many. A state is a scalar, so a nested list can only be many."""
     if isinstance(paths, Path):
         paths = paths.states
+    if isinstance(paths, str):
+        paths = list(paths)
     if isinstance(paths, list | tuple) and paths and np.ndim(paths[0]):
         paths = Sequences(paths)
     batch = Batch.of(paths, 1)
@@ -76,6 +78,16 @@ def numbered(argument: str, batch: Batch, n_states: int, names: Names | None = N
     return numbers.astype(np.int64, copy=False)
 
 
+def matching(states: Any, batch: Batch, n_states: int) -> Ints:
+    """A state for each step of a batch of observations."""
+    given = read("states", states)
+    if not np.array_equal(given.bounds, batch.bounds):
+        raise ValueError(
+            f"states must have the lengths of x, {batch.lengths}, but has {given.lengths}"
+        )
+    return numbered("states", given, n_states)
+
+
 def ends_of(bounds: Ints) -> tuple[Array, Ints, Ints]:
     """A mask of the sequences that are not empty, and the first and last row of each of those."""
     filled = bounds[1:] > bounds[:-1]
@@ -92,6 +104,16 @@ def count_moves(path: Ints, lasts: Ints, n: int, sparse: bool) -> Matrix:
     csr_array = _optional.require("scipy.sparse", "sparse=True").csr_array
     cells, counts = np.unique(cells, return_counts=True)
     return csr_array((counts[:-1].astype(np.float64), np.divmod(cells[:-1], n)), shape=(n, n))
+
+
+def incoming(transitions: Matrix, end: Floats | None, logs: bool) -> Graph:
+    """The links into each state, and then those into the end of a sequence."""
+    n = transitions.shape[0]
+    starts, sources, weights = _transitions.csr_arrays(_transitions.transposed(transitions))
+    weights = np.append(weights, np.ones(n) if end is None else end)
+    with np.errstate(divide="ignore"):
+        weights = np.log(weights) if logs else weights
+    return Graph(np.append(starts, len(weights)), np.append(sources, np.arange(n)), weights)
 
 
 class LogChain:

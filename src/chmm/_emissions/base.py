@@ -71,7 +71,8 @@ class Emissions:
 
     To write a family in NumPy, subclass this. Inference needs `n_states` and `log_density`,
     and `n_columns` if that is not 1. Baum-Welch also needs `parameters`, `statistics` and
-    `estimate`; training from scratch needs `pooled`; and sampling needs `sample`.
+    `estimate`; training from scratch needs `pooled`; sampling needs `sample`; and forecasts
+    and residuals need `mean` and `cdf`.
     """
 
     prior_keys: tuple[str, ...] = ()
@@ -81,6 +82,10 @@ class Emissions:
     """Whether the kernels can take an array of numbers as it is, with no encoding."""
     _fits_in_one_pass: bool = False
     """Whether, given the states, one `updated` is exact wherever it starts from."""
+    _has_jumps: bool = True
+    """Whether a single value may have a probability of its own."""
+    _has_quantiles: bool = True
+    """Whether `_tails` rises along the whole line, for each column alone."""
 
     if TYPE_CHECKING:
         _parts: tuple[Part, ...]
@@ -219,6 +224,46 @@ class Emissions:
     def collapsed(self) -> bool:
         """Whether `updated` had to hold some state's spread at its floor."""
         return False
+
+    def mean(self) -> Floats:
+        """The expected observation in each state, shape (N,) or (N, D)."""
+        raise self._lacks("mean()", "forecast a mean")
+
+    def cdf(self, x: Any) -> Any:
+        """The probability of at most each value in each state, shape (T, N) or (T, N, D).
+
+        Each column is taken alone, and a missing cell gives NaN. A family written in NumPy gets
+        float64 rows of shape (T,) or (T, D), which may hold any finite number.
+        """
+        batch = self._read(x)
+        values = batch.values.reshape(len(batch.values), self.n_columns).astype(np.float64)
+        below = np.where(np.isnan(values[:, None]), np.nan, self._tails(values)[0])
+        return batch.per_step(below if self.n_columns > 1 else below[..., 0])
+
+    @property
+    def _has_cdf(self) -> bool:
+        return type(self).cdf is not Emissions.cdf or type(self)._tails is not Emissions._tails
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        """P(X <= x) and P(X > x), shape (T, N, D), for any rows (T, D). NaN may give anything."""
+        if not self._has_cdf:
+            raise self._lacks("cdf(x)", "give quantiles or residuals")
+        x = np.nan_to_num(x)
+        with np.errstate(over="ignore", under="ignore"):
+            below = np.asarray(self.cdf(x if self.n_columns > 1 else x[:, 0]), dtype=np.float64)
+        shape = (len(x), self.n_states, self.n_columns)
+        if below.shape not in (shape, wanted := shape[: 2 + (self.n_columns > 1)]):
+            raise ValueError(f"{type(self).__name__}.cdf gave shape {below.shape}, not {wanted}")
+        below = np.clip(below.reshape(shape), 0, 1)
+        return below, 1 - below
+
+    def _mixed_tails(self, weights: Floats, x: Floats) -> tuple[Floats, Floats]:
+        """The tails of each row, shape (T, D), when its state is drawn by its row of weights."""
+        below, above = (np.einsum("tn,tnd->td", weights, tail) for tail in self._tails(x))
+        return below, above
+
+    def _mixed_mean(self, weights: Floats) -> Floats:
+        return weights @ self.mean()
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Array:
         """One observation from each of the given states."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from chmm._emissions import columns, priors
+from chmm._emissions import columns, priors, tails
 from chmm._emissions.base import Prior, Support
 from chmm._typing import Array, Floats, Ints
 
@@ -57,6 +57,13 @@ class Bernoulli(columns.ColumnFamily):
 
     def log_prior(self, prior: Prior) -> float:
         return priors.log_beta(self.probs, priors.entry(self, prior, "pseudocount", self._shape, 0))
+
+    def mean(self) -> Floats:
+        return self.probs
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        x, probs = x[:, None], tails.by_state(self.probs)
+        return np.where(x < 1, 1 - probs, 1) * (x >= 0), np.where(x < 0, 1, probs) * (x < 1)
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Ints:
         probs = self.probs[states]

@@ -1,6 +1,8 @@
 """Symbols from a finite alphabet."""
 
 from collections.abc import Collection
+from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +46,7 @@ class Categorical(Emissions):
 
     def _set(self, probs: Floats, alphabet: Alphabet | None) -> None:
         self._probs, self._alphabet = probs, alphabet
-        self._reads_numbers = alphabet is None
+        self._reads_numbers = self._has_quantiles = alphabet is None
         n_states, n_symbols = probs.shape
         with np.errstate(divide="ignore"):
             logs = np.log(probs)
@@ -149,6 +151,23 @@ class Categorical(Emissions):
 
     def log_prior(self, prior: Prior) -> float:
         return priors.log_dirichlet(self, self._probs, prior)
+
+    def mean(self) -> Floats:
+        symbols = self._alphabet or range(self._probs.shape[1])
+        if not all(isinstance(symbol, Real) for symbol in symbols):
+            raise TypeError("the symbols are not numbers, so they have no mean")
+        return self._probs @ np.array(symbols, dtype=np.float64)
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        places = np.fmin(np.fmax(np.floor(x[:, 0]) + 1, 0), self._probs.shape[1]).astype(np.int64)
+        below, above = (sums.take(places, axis=0)[..., None] for sums in self._running_sums)
+        return below, above
+
+    @cached_property
+    def _running_sums(self) -> tuple[Floats, Floats]:
+        """Row k sums the symbols before k, and those from k on."""
+        padded = np.pad(self._probs.T, ((1, 1), (0, 0)))
+        return padded.cumsum(axis=0), np.ascontiguousarray(padded[:0:-1].cumsum(axis=0)[::-1])
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Array:
         drawn = _sampling.draw_from_rows(self._probs, states, rng)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks
-from chmm._emissions import columns, priors, special
+from chmm._emissions import columns, priors, special, tails
 from chmm._emissions.base import Prior, Support
 from chmm._typing import Array, Floats, Ints
 
@@ -36,6 +36,7 @@ class Gamma(columns.ColumnFamily):
         scales = columns.bounded("scales", scales, 1e-305, 1e305)
         zeros = np.zeros_like(shapes) if zero_probs is None else zero_probs
         zeros = columns.bounded("zero_probs", zeros, 0, 1)
+        self._has_jumps = bool(zeros.any())
         self._keep(shapes=shapes, scales=scales, zero_probs=zeros)
         with np.errstate(divide="ignore", over="ignore"):
             means = shapes * scales
@@ -155,6 +156,18 @@ class Gamma(columns.ColumnFamily):
         log_ratios = positives * (np.log(self.means) - np.log(means) + gaps)
         deviances = positives * self.means * (gaps + _deviance(means, self.means))
         return np.stack((positives, zeros, values, log_ratios, deviances), axis=-1).ravel()
+
+    def mean(self) -> Floats:
+        return self.means * (1 - self.zero_probs)
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        special, x = tails.scipy_special(), x[:, None]
+        shapes, scales, zeros = map(tails.by_state, (self.shapes, self.scales, self.zero_probs))
+        with np.errstate(over="ignore", under="ignore"):
+            scaled = np.maximum(x, 0) / scales
+        below = zeros + (1 - zeros) * special.gammainc(shapes, scaled)
+        above = (1 - zeros) * special.gammaincc(shapes, scaled)
+        return np.where(x < 0, 0, below), np.where(x < 0, 1, above)
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
         # A small shape can underflow to zero, which means something else here.

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from chmm._emissions import tails
 from chmm._emissions.base import Prior
 from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
@@ -65,6 +66,12 @@ class Gaussian(NormalFamily):
         family = self._successor(sums._replace(counts=sums.masses), prior, frozen, "covariances")
         family._parts = (family._components.part("gaussian"),)
         return family
+
+    def mean(self) -> Floats:
+        return self.means
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        return tails.symmetric(tails.scipy_special().ndtr, self._components.standardised(x))
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
         return self._components.sample(states, rng)

@@ -45,6 +45,8 @@ class Independent(Emissions):
         self._sums = _slices([sum(part.n_statistics for part in own) for own in parts])
         self._reads_numbers = all(family._reads_numbers for family in families)
         self._fits_in_one_pass = all(family._fits_in_one_pass for family in families)
+        self._has_jumps = any(family._has_jumps for family in families)
+        self._has_quantiles = all(family._has_quantiles for family in families)
         keys = [(n, key) for n, family in enumerate(families) for key in family.prior_keys]
         self.prior_keys = (*(f"{n}.{k}" for n, k in keys), *dict.fromkeys(k for _, k in keys))
 
@@ -126,6 +128,23 @@ class Independent(Emissions):
     def recentred(self, statistics: Floats, source: Self) -> Floats:
         members = zip(self._families, source._families, self._sums, strict=True)
         return np.concatenate([new.recentred(statistics[at], old) for new, old, at in members])
+
+    def mean(self) -> Floats:
+        return self._joined([family.mean() for family in self._families], (self.n_states,))
+
+    def _mixed_mean(self, weights: Floats) -> Floats:
+        means = [family._mixed_mean(weights) for family in self._families]
+        return self._joined(means, weights.shape[:-1])
+
+    def _joined(self, means: list[Floats], axes: tuple[int, ...]) -> Floats:
+        members = zip(self._families, means, strict=True)
+        joined = np.concatenate([own.reshape(*axes, f.n_columns) for f, own in members], axis=-1)
+        return joined if self.n_columns > 1 else joined[..., 0]
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        members = zip(self._families, self._columns, strict=True)
+        below, above = zip(*(family._tails(x[:, at]) for family, at in members), strict=True)
+        return np.concatenate(below, axis=2), np.concatenate(above, axis=2)
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Array:
         columns = [family.sample(states, rng) for family in self._families]

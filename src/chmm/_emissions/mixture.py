@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks, _clusters, _sampling
+from chmm._emissions import tails
 from chmm._emissions.base import Prior
 from chmm._emissions.normal import estimation, kinds
 from chmm._emissions.normal.components import Components
@@ -126,6 +127,16 @@ class GaussianMixture(NormalFamily):
 
     def _pseudocounts(self, prior: Prior) -> Floats:
         return hyperparameter(prior, "pseudocount", self._weights.shape) * (self._weights > 0)
+
+    def mean(self) -> Floats:
+        means: Floats = np.einsum("nk,nk...->n...", self._weights, self.means)
+        return means
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        z = self._components.standardised(x).reshape(len(x), *self._weights.shape, x.shape[1])
+        each = tails.symmetric(tails.scipy_special().ndtr, z)
+        below, above = (np.einsum("nk,tnkd->tnd", self._weights, tail) for tail in each)
+        return below, above
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
         within = _sampling.draw_from_rows(self._weights, states, rng)

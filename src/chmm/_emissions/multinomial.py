@@ -7,7 +7,7 @@ import numpy as np
 
 from chmm import _checks
 from chmm._batch import Batch
-from chmm._emissions import columns, priors
+from chmm._emissions import columns, priors, tails
 from chmm._emissions.base import Prior, outside_support
 from chmm._typing import Array, Floats, Ints
 
@@ -32,6 +32,7 @@ class Multinomial(columns.ColumnFamily):
     """
 
     prior_keys = ("pseudocount",)
+    _has_quantiles = False
 
     def __init__(self, probs: Any, n_trials: int | None = None) -> None:
         probs = _checks.distributions("probs", probs, 2)
@@ -89,6 +90,25 @@ class Multinomial(columns.ColumnFamily):
 
     def log_prior(self, prior: Prior) -> float:
         return priors.log_dirichlet(self, self.probs, prior)
+
+    def mean(self) -> Floats:
+        if self._n_trials is None:
+            raise ValueError(
+                "for a mean, give the total of a row: Multinomial(probs, n_trials=...)"
+            )
+        return self._n_trials * self.probs
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        """Each count is binomial, given its row's total: `n_trials` if cells are missing."""
+        special, counts = tails.scipy_special(), np.floor(x)[:, None]
+        # Rounding up keeps the total for a row that lies just below its counts.
+        totals = np.ceil(x).sum(axis=1)[:, None, None]
+        if self._n_trials is not None:
+            totals[np.isnan(totals)] = self._n_trials
+        inside = ~((counts < 0) | (counts >= totals))
+        arguments = counts + 1, totals - counts, self.probs
+        below = np.where(inside, special.betaincc(*arguments), counts >= 0)
+        return below, np.where(inside, special.betainc(*arguments), counts < 0)
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Ints:
         if self._n_trials is None:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from chmm._emissions import columns, priors
+from chmm._emissions import columns, priors, tails
 from chmm._emissions.base import Prior
 from chmm._typing import Array, Floats, Ints
 
@@ -63,6 +63,26 @@ class Poisson(columns.ColumnFamily):
     def log_prior(self, prior: Prior) -> float:
         totals, steps = self._imagined(prior)
         return priors.weighted_logs(totals, self.rates) - float(np.sum(steps * self.rates))
+
+    def mean(self) -> Floats:
+        return self.rates
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        special, rates = tails.scipy_special(), tails.by_state(self.rates)
+        counts = np.floor(np.fmin(np.fmax(x, -1), 1e30))
+        if len(x) and np.ptp(counts) < len(x):
+            # Counts repeat, so each is worked out once.
+            least = counts.min()
+            places = (counts - least).astype(np.int64)[:, None]
+            counts = np.arange(places.max() + 1)[:, None] + least
+        else:
+            places = None
+        orders = counts[:, None] + 1
+        below = np.where(orders > 0, special.gammaincc(orders, rates), 0)
+        above = np.where(orders > 0, special.gammainc(orders, rates), 1)
+        if places is None:
+            return below, above
+        return np.take_along_axis(below, places, 0), np.take_along_axis(above, places, 0)
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Ints:
         return rng.poisson(self.rates[states])

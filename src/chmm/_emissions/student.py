@@ -1,12 +1,13 @@
 """Heavy-tailed measurements."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from chmm import _checks
-from chmm._emissions import special
+from chmm._emissions import special, tails
 from chmm._emissions.base import Prior
 from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
@@ -88,6 +89,14 @@ class StudentT(NormalFamily):
             dof[live] = np.where(old > MOST_DOF, old, best)
         family._set(dof)
         return family
+
+    def mean(self) -> Floats:
+        """The centres, which are means only where `dof` exceeds 1."""
+        return self.means
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        cdf = partial(tails.scipy_special().stdtr, self._dof[:, None])
+        return tails.symmetric(cdf, self._components.standardised(x))
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
         halves = self._dof[states] / 2

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from chmm._emissions import columns, priors, special
+from chmm import _optional
+from chmm._emissions import columns, priors, special, tails
 from chmm._emissions.base import Prior, Support
 from chmm._typing import Array, Floats, Ints
 
@@ -25,6 +26,7 @@ class VonMises(columns.ColumnFamily):
     """
 
     prior_keys = ("weight", "mean", "concentration")
+    _has_jumps = _has_quantiles = False
 
     def __init__(self, means: Any, concentrations: Any) -> None:
         means = columns.bounded("means", means, ANGLES.low, ANGLES.high)
@@ -94,6 +96,26 @@ class VonMises(columns.ColumnFamily):
 
     def recentred(self, statistics: Floats, source: Self) -> Floats:
         return _turned(self._field_sums(statistics), self.means - source.means)
+
+    def mean(self) -> Floats:
+        """The mean direction."""
+        return self.means
+
+    def _mixed_mean(self, weights: Floats) -> Floats:
+        lengths = 1 - special.circular_variance(self.concentrations)
+        sines, cosines = lengths * np.sin(self.means), lengths * np.cos(self.means)
+        return np.arctan2(weights @ sines, weights @ cosines)
+
+    def _tails(self, x: Floats) -> tuple[Floats, Floats]:
+        """Around the circle from -π."""
+        cdf = _optional.require("scipy.stats", "a distribution function").vonmises.cdf
+        means, angles = tails.by_state(_wrapped(self.means)), _wrapped(x)[:, None]
+        concentrations = np.maximum(tails.by_state(self.concentrations), 1e-300)
+        # SciPy's function goes on rising by 1 with each turn.
+        below = cdf(angles - means, concentrations) - cdf(-np.pi - means, concentrations)
+        # It has no digits below rounding, so no angle is called more extreme than that.
+        below = np.clip(below, 2.0**-53, 1 - 2.0**-53)
+        return below, 1 - below
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
         return rng.vonmises(_wrapped(self.means)[states], self.concentrations[states])

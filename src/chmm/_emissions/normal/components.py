@@ -64,6 +64,13 @@ class Components:
         depth = 1 + kinds.has_matrices(self.kind)
         return self.covariances.reshape(self.axes + self.columns * depth)
 
+    def standardised(self, x: Floats) -> Floats:
+        """Each cell of rows (T, D) in each component's own units, shape (T, C, D)."""
+        variances = self.covariances.diagonal(axis1=1, axis2=2) if self.full else self.covariances
+        with np.errstate(over="ignore", under="ignore"):
+            scores: Floats = (x[:, None] - self.means) / np.sqrt(variances)
+        return scores
+
     def count_parameters(self, n_used: int) -> int:
         """The free parameters, if only `n_used` of the components can occur."""
         count, n = self.means.shape

@@ -15,6 +15,7 @@ from chmm._typing import Floats
 class NormalFamily(Emissions):
     _components: Components
     _collapsed = False
+    _has_jumps = False
     prior_keys: tuple[str, ...] = KEYS
 
     def __repr__(self) -> str:
