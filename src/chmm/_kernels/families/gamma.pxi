@@ -78,7 +78,7 @@ cdef Status fold_gamma(const Part* part, const Block* block, double* statistics)
                     positives = add(positives, weight)
                     values = fma(weight, x, values)
                     log_ratios = fma(weight, log_ratio, log_ratios)
-                    deviances = fma(weight, deviance(splat(gamma.mean), x, log_ratio), deviances)
+                    deviances = fma(weight, gamma_deviance(&gamma, x, log_ratio), deviances)
             sums = <GammaSums*>statistics + state * part.n_columns + column
             sums.positives += sum_of(positives)
             sums.zeros += sum_of(nothings)
