@@ -189,3 +189,27 @@ def test_the_held_out_share_is_not_trained_on():
     )
     assert np.isfinite(chmm.compare([0, 1] * 20 + [2], [2], chmm.Categorical).rows[0].held_out)
     assert "held out" not in repr(chmm.compare(X, [1], chmm.Gaussian, held_out=None))
+
+
+def test_a_rare_state_in_much_data_is_found():
+    x = chmm.HMM([1, 0], [[0.9, 0.1], [0.1, 0.9]], chmm.Gaussian([0, 3], [1, 1])).sample(10**6, 0)[
+        0
+    ]
+    x[400_000:400_020] += 30
+    assert chmm.fit(x, 3, chmm.Gaussian).model.emissions.means[2] > 25
+
+
+@pytest.mark.parametrize("weight", [1e-8, 1e6])
+def test_the_scale_of_the_weights_does_not_matter(weight):
+    x = simulated.simulate("returns", 0, sizes=(3,)).x
+    plain = chmm.fit(x, 3, chmm.Gaussian)
+    weighted = chmm.fit(x, 3, chmm.Gaussian, weights=np.full(len(x), weight), tol=1e-4 * weight)
+    assert weighted.log_likelihood / weight == pytest.approx(plain.log_likelihood, abs=0.01)
+
+
+def test_frozen_emissions_read_the_data_with_their_own_symbols():
+    truth = chmm.HMM([1, 0], [[0.9, 0.1], [0.2, 0.8]], chmm.Categorical([[1, 0], [0.2, 0.8]], "ba"))
+    x = chmm.Sequences(["".join(steps) for steps in truth.sample([200] * 3, seed=0).observations])
+    fit = chmm.fit(x, 2, chmm.Categorical, frozen={"emissions": truth.emissions})
+    rival = chmm.baum_welch(truth, x, frozen=["emissions"])
+    assert fit.log_likelihood == pytest.approx(rival.log_likelihood, abs=0.01)

@@ -185,3 +185,12 @@ def test_sparse_transitions_train_like_dense_ones(options):
 def test_bad_structure(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         once(BOXES.build(), **options)
+
+
+@pytest.mark.parametrize("family", [chmm.Poisson, chmm.Gaussian])
+def test_weights_repeat_sequences_in_supervised_training(family):
+    x = chmm.Sequences([[1, 2, 9, 7], [50, 60], [8, 3, 6]])
+    states = chmm.Sequences([[0, 0, 1, 1], [0, 1], [1, 0, 1]])
+    weighted = chmm.fit_supervised(x, states, family, weights=[2, 0, 1])
+    repeated = chmm.fit_supervised(x[[0, 0, 2]], states[[0, 0, 2]], family)
+    assert_allclose(weighted.log_likelihood(x), repeated.log_likelihood(x))

@@ -1,5 +1,6 @@
 """A family for each column or group of columns."""
 
+import operator
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, Self, SupportsIndex
@@ -158,6 +159,10 @@ class Independent(Emissions):
 
     def _features(self, values: Array) -> Array:
         return np.hstack([family._features(own) for family, own in self._members(values)])
+
+    def _scattered(self, values: Array, states: Ints, rng: "np.random.Generator") -> Self:
+        members = [family._scattered(own, states, rng) for family, own in self._members(values)]
+        return self if all(map(operator.is_, members, self._families)) else type(self)(members)
 
     def _order_keys(self) -> Floats:
         return np.hstack([family._order_keys() for family in self._families if family.parameters])

@@ -44,18 +44,14 @@ class Steps:
             return steps
         # A sequence of no weight may become impossible, so it goes, once its values are checked.
         _inference.run(model, Op.score, steps.batch, threads)
-        numbers = np.flatnonzero(steps.weights)
-        bounds = steps.batch.bounds
-        steps = steps.stretches(bounds[numbers], bounds[numbers + 1], numbers)
-        steps.numbers = numbers
-        return steps
+        return steps.without_weightless()
 
     @classmethod
     def checked(cls, data: Data, batch: Batch, n_states: int, threads: int | None) -> "Steps":
         labels = (
             None if data.labels is None else read_labels("labels", data.labels, batch, n_states)
         )
-        weights = None if data.weights is None else _read_weights(data.weights, batch)
+        weights = None if data.weights is None else read_weights(data.weights, batch)
         return cls(batch, labels, weights, threads)
 
     @property
@@ -64,6 +60,14 @@ class Steps:
         if self.weights is None:
             return len(self.batch.values)
         return float(self.batch.lengths @ self.weights)
+
+    def without_weightless(self) -> "Steps":
+        if self.weights is None:
+            return self
+        numbers, bounds = np.flatnonzero(self.weights), self.batch.bounds
+        steps = self.stretches(bounds[numbers], bounds[numbers + 1], numbers)
+        steps.numbers = numbers
+        return steps
 
     def stretches(self, firsts: Ints, stops: Ints, owners: Ints) -> "Steps":
         """Ranges of rows, each within the sequence that owns it, as sequences of their own."""
@@ -105,6 +109,11 @@ class Steps:
         self._answer(model, Op.posteriors, table)
         return table
 
+    def step_scores(self, model: HMM) -> Floats:
+        scores = _checks.new_result((len(self.batch.values),))
+        self._answer(model, Op.step_scores, scores)
+        return scores
+
     def _answer(self, model: HMM, operation: int, output: Array | None = None) -> Floats:
         batch, threads = self.batch, self.threads
         return _inference.answer(model, operation, batch, threads, output, labels=self.labels)[0]
@@ -143,7 +152,7 @@ def read_labels(name: str, states: Any, batch: Batch, n_states: int) -> Ints:
     return labels.astype(np.int64, copy=False)
 
 
-def _read_weights(weights: Any, batch: Batch) -> Floats:
+def read_weights(weights: Any, batch: Batch) -> Floats:
     array = np.atleast_1d(_checks.real_array("weights", weights, 0, 1))
     if len(array) != len(batch.lengths):
         raise ValueError(

@@ -69,14 +69,15 @@ def fit(
     data = gathered(x, labels, weights)
     if isinstance(data, Data):
         batch = Batch.of(data.x, None)
-        data, n_rows, values = data._replace(x=batch), len(batch.values), batch.values
+        n_rows, values = len(batch.values), batch.values
     else:
         n_rows, values = surveyed(data)
     if not n_rows:
         raise ValueError(NO_DATA)
     pooled = family.pooled(values, n_states, **options)
     problem = Problem(pooled, frozen or {}, topology, end, stationary, prior)
-    source = opened(data, problem.flat, threads)
+    # Only the family knows whether a list of strings holds symbols or sequences of letters.
+    source = opened(gathered(x, labels, weights), problem.flat, threads)
     if isinstance(source, Steps):
         n_rows = len(source.batch.values)
     result = search(problem, source, n_rows, rng, effort, max_iter, tol, progress)

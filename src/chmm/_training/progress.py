@@ -1,10 +1,10 @@
 """Reports during training, and what is left of it after an interruption."""
 
 from collections.abc import Callable
-from importlib import import_module
 from types import TracebackType
 from typing import Any, Self, TypeAlias
 
+from chmm._optional import require
 from chmm._training.result import Fit
 
 Progress: TypeAlias = bool | Callable[[Fit], object]
@@ -21,11 +21,7 @@ class Monitor:
 
     def __enter__(self) -> Self:
         if self._progress is True:
-            try:
-                tqdm = import_module("tqdm.auto").tqdm
-            except ImportError as error:
-                raise ImportError("progress=True needs tqdm: pip install tqdm") from error
-            self._bar = tqdm(unit=" iterations")
+            self._bar = require("tqdm.auto", "progress=True").tqdm(unit=" iterations")
         return self
 
     def report(self) -> None:

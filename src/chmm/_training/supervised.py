@@ -8,12 +8,14 @@ import numpy as np
 from chmm import _checks, _inference, _sampling
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
-from chmm._emissions.base import Emissions, Prior
+from chmm._emissions.base import Emissions
 from chmm._errors import ConvergenceWarning
 from chmm._model import HMM
 from chmm._training.convergence import has_converged
-from chmm._training.update import counted, updated
-from chmm._typing import Ints
+from chmm._training.data import Steps, read_weights
+from chmm._training.prior import Prior
+from chmm._training.rules import Rules
+from chmm._typing import Floats, Ints
 
 MOST_STATES = 1 << 13
 MOST_PASSES = 2000
@@ -28,6 +30,7 @@ def fit_supervised(
     pseudocount: float = 0.0,
     n_states: int | None = None,
     end: bool = False,
+    weights: Any = None,
     threads: int | None = None,
     **options: Any,
 ) -> HMM:
@@ -40,6 +43,7 @@ def fit_supervised(
         pseudocount: Added to every count of starts, moves, ends and symbols.
         n_states: By default, one more than the largest state. A row with no counts is uniform.
         end: Whether to estimate end probabilities too.
+        weights: How many times each sequence counts.
         threads: The most threads to use.
         options: For the family, such as `kind="diagonal"`. A state that is never seen keeps
             the family's fit to all of the data.
@@ -58,15 +62,24 @@ def fit_supervised(
     ends = moves[0] if end else None
     uniform = HMM(np.full(n, 1 / n), moves, family.pooled(batch.values, n, **options), ends)
     batch = uniform._read(batch)
-    counts = _inference.expected_counts(uniform, batch, threads, labels)
-    model = updated(uniform, counts, pseudocount)
+    weights = None if weights is None else read_weights(weights, batch)
+    counts = _inference.expected_counts(uniform, batch, threads, labels, weights)
+    counted = pseudocount and "pseudocount" in uniform.emissions.prior_keys
+    own = {"pseudocount": pseudocount} if counted else None
+    prior = Prior(pseudocount, pseudocount, pseudocount, emissions=own) if pseudocount else None
+    model = Rules(uniform, prior=prior).updated(uniform, counts)
     if model.emissions._fits_in_one_pass:
         return model
-    return _refined(model, batch, labels, counted(model.emissions, pseudocount), threads)
+    return _refined(model, batch, labels, weights, own, threads)
 
 
 def _refined(
-    model: HMM, batch: Batch, labels: Ints, prior: Prior | None, threads: int | None
+    model: HMM,
+    batch: Batch,
+    labels: Ints,
+    weights: Floats | None,
+    prior: dict[str, float] | None,
+    threads: int | None,
 ) -> HMM:
     """Update the emissions until they settle.
 
@@ -76,15 +89,23 @@ def _refined(
     started = model.emissions._scattered(batch.values, labels, _sampling.generator(0))
     model = HMM._trusted(model.start, model._transitions, started, model.end)
     history: list[float] = []
+    if weights is not None:
+        # A sequence of no weight may become impossible.
+        steps = Steps(batch, labels, weights, threads).without_weightless()
+        batch, labels, weights = (
+            steps.batch,
+            labels[np.repeat(weights > 0, batch.lengths)],
+            steps.weights,
+        )
     for _ in range(MOST_PASSES):
         before = model.emissions
-        counts = _inference.expected_counts(model, batch, threads, labels)
+        counts = _inference.expected_counts(model, batch, threads, labels, weights)
         history.append(counts.log_likelihood + (before.log_prior(prior) if prior else 0))
         after = before.updated(counts.emissions, prior)
         model = HMM._trusted(model.start, model._transitions, after, model.end)
         pairs = zip(before.parameters.values(), after.parameters.values(), strict=True)
         settled = all(np.allclose(old, new, 1e-10, 0) for old, new in pairs)
-        if settled or has_converged(history, TOLERANCE * len(labels)):
+        if settled or has_converged(history, TOLERANCE * counts.n_steps):
             return model
     message = f"the emissions had not converged after {MOST_PASSES} iterations"
     warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -16,15 +16,18 @@ WINDOW = 8  # passes; enough to hold two extrapolations
 
 
 class Climber:
-    """Asks for the counts of `pending`, so that many climbers can share a pass over the data."""
+    """Asks for the counts of `pending`, so that many climbers can share a pass over the data.
 
-    def __init__(self, model: HMM, rules: Rules) -> None:
+    Its objective and tolerances are in multiples of `unit`, the mean weight of a step.
+    """
+
+    def __init__(self, model: HMM, rules: Rules, unit: float) -> None:
         self.pending = self.model = model
         self.history: list[float] = []
         self.objective = -math.inf
         self.collapsed = False
         self.counts: Counts
-        self._rules = rules
+        self._rules, self._unit = rules, unit
         self._run: list[HMM] = []  # the latest models, each an EM step from the one before
         self._fallback: HMM | None = None  # the EM step, while an extrapolation is on trial
         self._reach = FIRST_REACH
@@ -53,17 +56,19 @@ class Climber:
             return
         self._woken_at = self.objective
         step = self._fallback or self.pending
-        if (raised := awakened(self.model, step, 0.01 / self.counts.n_steps)) is not None:
+        if (
+            raised := awakened(self.model, step, 0.01 * self._unit / self.counts.n_steps)
+        ) is not None:
             self._fallback, self.pending = step, self._rules.admitted(raised)
             self._waking = True
 
     def as_fit(self, converged: bool) -> Fit:
         counts, n_free = self.counts, self._rules.n_parameters(self.model)
-        history = np.array(self.history)
+        history = np.array(self.history) * self._unit
         return Fit(self.model, counts.log_likelihood, history, converged, n_free, counts.n_steps)
 
     def accept(self, counts: Counts) -> None:
-        objective = counts.log_likelihood + self._rules.log_prior(self.pending)
+        objective = (counts.log_likelihood + self._rules.log_prior(self.pending)) / self._unit
         fallback, self._fallback = self._fallback, None
         waking, self._waking = self._waking, False
         if fallback is not None:

@@ -1,12 +1,10 @@
 """Heats of fresh starts, each followed by moves from its winner, on data in memory."""
 
 import math
-from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
 
-from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.data import Steps
 from chmm._training.search.climber import Climber
@@ -47,7 +45,8 @@ class Explorer:
         n_starts = math.ceil(self._effort * (14 + 2 * min(self._n, 8)))
         for _ in range(MOST_HEATS):
             record = self._race.leader
-            entrants = self._climbers(islice(fresh, n_starts))
+            if not (entrants := self._race.entrants(islice(fresh, n_starts))):
+                break
             winner = self._race.run(entrants, 2, ROUGH_TOL)
             if not (record and _ties(winner, record)):
                 winner = self._improved(winner)
@@ -70,14 +69,11 @@ class Explorer:
             before = best
             # The revived begin nearly at the top, and would crowd the others out of one race.
             for models in (islice(nearby, n_moves), revived):
-                if entrants := self._climbers(models):
+                if entrants := self._race.entrants(models):
                     found = self._race.run(entrants, 1, ROUGH_TOL)
                     best = min(best, found, key=lambda climber: climber.rank)
             failures = failures + 1 if best.collapsed or _ties(best, before) else 0
         return best
-
-    def _climbers(self, models: Iterable[HMM | None]) -> list[Climber]:
-        return [Climber(model, self._problem.rules) for model in models if model is not None]
 
     def _has_spent(self, budget: float) -> bool:
         return bool(self._race.n_passes * self._pass_cost > budget * self._effort)

@@ -8,7 +8,6 @@ import numpy as np
 
 from chmm import _inference
 from chmm._engine import Op
-from chmm._errors import ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.data import Steps
@@ -42,7 +41,7 @@ def moves(
     ):
         for state in order:
             after = problem.counts_for(model, steps, np.where(drawn == state, state, -1), rng)
-            yield problem.model_for(after + background * 0.1)
+            yield None if after is None else problem.model_for(after + background * 0.1)
     for turn in count():
         split = int(order[turn % n])
         spare, heir = pairs[min(int(rng.exponential(n / 3)), len(pairs) - 1)]
@@ -60,12 +59,10 @@ def moves(
             labels = np.full(n_rows, -1)
             labels[rows] = np.where(halves, spare, split)
             base = _rewired(model, counts, split, spare, heir)
-        try:
-            after = problem.counts_for(base, steps, labels, rng)
-        except ImpossibleSequenceError:
+        if (after := problem.counts_for(base, steps, labels, rng)) is None:
             yield None
             continue
-        size = float(after.occupancy[[split, spare]].min())
+        size = float(after.occupancy[[split, spare]].min()) * n_rows / steps.n_steps
         yield problem.revived(after, background * (0.1 + size * math.exp(rng.uniform(-7, -3.5))))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from chmm._emissions.base import Emissions
+from chmm._errors import ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.data import Steps
@@ -21,7 +22,7 @@ class Problem:
     """The structure that `fit` was asked for.
 
     Attributes:
-        flat: A model under which any labelling of the data is possible.
+        flat: A model that allows every path, unless frozen emissions forbid some.
         template: A model with the topology and the frozen values.
         ordered: Whether no move leads back to an earlier state.
         exchangeable: Whether renumbering the states changes nothing.
@@ -37,6 +38,7 @@ class Problem:
         prior: Prior | None,
     ) -> None:
         n = pooled.n_states
+        pooled = _frozen_family(pooled, frozen)
         end = end or "end" in frozen
         moves = np.full((n, n), 1 / (n + end))
         self.flat = HMM(np.full(n, 1 / n), moves, pooled, moves[0] if end else None)
@@ -60,8 +62,11 @@ class Problem:
 
     def counts_for(
         self, model: HMM, steps: Steps, guesses: Ints, rng: "np.random.Generator"
-    ) -> Counts:
-        """The counts if the guessed states are right; -1 is no guess, and known labels prevail."""
+    ) -> Counts | None:
+        """The counts if the guessed states are right, or None if they cannot be.
+
+        -1 is no guess, and known labels prevail.
+        """
         labels = (
             guesses if steps.labels is None else np.where(steps.labels < 0, guesses, steps.labels)
         )
@@ -70,7 +75,10 @@ class Problem:
             family = model.emissions._scattered(steps.batch.values, states, rng)
             if family is not model.emissions:
                 model = HMM._trusted(model.start, model.transitions, family, model.end)
-        return steps.given(model, labels)
+        try:
+            return steps.given(model, labels)
+        except ImpossibleSequenceError:
+            return None
 
     def revived(self, counts: Counts, more: Counts) -> HMM:
         """EM takes for ever to bring back a probability that it has driven to nearly zero."""
@@ -85,10 +93,25 @@ class Problem:
         return self.rules.updated(model, within_zeros(counts, model))
 
 
+def _frozen_family(pooled: Emissions, frozen: Mapping[str, Any]) -> Emissions:
+    for name, values in pooled.parameters.items():
+        if name in frozen and np.size(frozen[name]) > values.size:
+            raise ValueError(
+                f"frozen[{name!r}] has shape {np.shape(frozen[name])}, but the data and the "
+                f"family's options call for {values.shape}"
+            )
+    family: Emissions = frozen.get("emissions", pooled)
+    if type(family) is not type(pooled):
+        raise TypeError(
+            f"frozen['emissions'] must be a {type(pooled).__name__}, not {family!r:.80}"
+        )
+    return family
+
+
 def _with_frozen(model: HMM, frozen: Mapping[str, Any], topology: Any) -> HMM:
     if not frozen:
         return model
-    emissions = frozen.get("emissions", model.emissions)
+    emissions = model.emissions
     if own := {name: frozen[name] for name in frozen if name not in (*CHAIN, "emissions")}:
         emissions = emissions.from_parameters(emissions.parameters | own, emissions.options)
     matrix, end = model.transitions, frozen.get("end", model.end)

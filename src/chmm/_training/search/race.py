@@ -1,8 +1,10 @@
 """Successive halving: every climber gets a few passes, and the better half get more."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from chmm._model import HMM
 from chmm._training.data import Steps
+from chmm._training.rules import Rules
 from chmm._training.search.climber import Climber
 from chmm._training.sources import Passes
 
@@ -11,8 +13,16 @@ ROUGH_TOL = 0.01  # enough to tell optima apart
 
 
 class Race:
-    def __init__(self, data: Steps | Passes, max_iter: int, report: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        data: Steps | Passes,
+        rules: Rules,
+        unit: float,
+        max_iter: int,
+        report: Callable[[], None],
+    ) -> None:
         self._data, self._max_iter, self._report = data, max_iter, report
+        self._rules, self._unit = rules, unit
         self.climbers: list[Climber] = []
         self.n_passes = 0
 
@@ -20,6 +30,9 @@ class Race:
     def leader(self) -> Climber | None:
         started = (climber for climber in self.climbers if climber.history)
         return min(started, key=lambda climber: climber.rank, default=None)
+
+    def entrants(self, models: Iterable[HMM | None]) -> list[Climber]:
+        return [Climber(model, self._rules, self._unit) for model in models if model is not None]
 
     def run(self, entrants: Sequence[Climber], n_finalists: int, tol: float) -> Climber:
         """Climb until the best of the entrants have converged, and return the winner."""

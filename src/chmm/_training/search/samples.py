@@ -15,6 +15,8 @@ from chmm._typing import Array
 
 N_STRETCHES = 16
 GLIMPSE = 4096  # rows
+NEIGHBOURHOOD = 64  # rows
+SURPRISING = 12  # below the usual log-density; five standard deviations of a normal
 
 
 def surveyed(source: Source) -> tuple[int, Array]:
@@ -64,10 +66,10 @@ def sampled(
     longest = size // N_STRETCHES if may_cut else None
     while True:
         if isinstance(data, Steps):
-            parts = [_drawn(data, share, longest, np.random.default_rng(seed))]
+            parts = _parts(data, model, share, longest, np.random.default_rng(seed))
         else:
             task = Task(partial(_sample_batch, model, share, longest, seed))
-            parts = list(data.source.map(task))
+            parts = [part for own in data.source.map(task) for part in own]
         if any(part.n_steps for part in parts):
             return _joined(parts, data.threads)
         if share >= 1:
@@ -77,16 +79,43 @@ def sampled(
 
 def _sample_batch(
     model: HMM, share: float, longest: int | None, seed: int, number: int, data: Data
-) -> Steps:
-    return _drawn(
-        Steps.read(data, model, None), share, longest, np.random.default_rng((seed, number))
-    )
+) -> list[Steps]:
+    rng = np.random.default_rng((seed, number))
+    return _parts(Steps.read(data, model, None), model, share, longest, rng)
+
+
+def _parts(
+    steps: Steps, model: HMM, share: float, longest: int | None, rng: "np.random.Generator"
+) -> list[Steps]:
+    if share >= 1:
+        return [steps]
+    even = _drawn(steps, share, longest, rng)
+    count = int(len(steps.batch.values) * share / (16 * NEIGHBOURHOOD) + rng.random())
+    return [even, _surprises(steps, model, share, count)] if longest and count else [even]
+
+
+def _surprises(steps: Steps, model: HMM, share: float, count: int) -> Steps:
+    """The stretches around the least likely steps, where a rare state would be.
+
+    As none is left out by chance, they count for only `share` each.
+    """
+    scores, bounds = steps.step_scores(model), steps.batch.bounds
+    blocks = np.arange(0, len(scores), NEIGHBOURHOOD)
+    least = np.minimum.reduceat(scores, blocks)
+    worst = np.argsort(least)[:count]
+    usual = np.median(scores[:: len(scores) // GLIMPSE + 1])
+    firsts = np.sort(blocks[worst[least[worst] < usual - SURPRISING]])
+    near = np.minimum(firsts[:, None] + np.arange(NEIGHBOURHOOD), len(scores) - 1)
+    owners = np.searchsorted(bounds, firsts + scores[near].argmin(axis=1), side="right") - 1
+    stops = np.minimum(firsts + NEIGHBOURHOOD, bounds[owners + 1])
+    part = steps.stretches(np.maximum(firsts, bounds[owners]), stops, owners)
+    if len(owners):
+        part.weights = share * (np.ones(len(owners)) if part.weights is None else part.weights)
+    return part
 
 
 def _drawn(steps: Steps, share: float, longest: int | None, rng: "np.random.Generator") -> Steps:
     """Whole sequences or stretches of them, spread evenly over the data."""
-    if share >= 1:
-        return steps
     lengths, bounds = steps.batch.lengths, steps.batch.bounds
     n_pieces = np.minimum(lengths, 1) if longest is None else -(-lengths // longest)
     owners = np.repeat(np.arange(len(lengths)), n_pieces)

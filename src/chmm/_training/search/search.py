@@ -11,7 +11,6 @@ from chmm._training.data import Steps
 from chmm._training.parameters import reordered
 from chmm._training.progress import Monitor, Progress
 from chmm._training.result import Fit
-from chmm._training.search.climber import Climber
 from chmm._training.search.explorer import Explorer
 from chmm._training.search.problem import Problem
 from chmm._training.search.race import Race
@@ -40,7 +39,7 @@ def search(
         return next((leader.as_fit(False) for leader in leaders if leader), None)
 
     with Monitor(progress, best_so_far) as monitor:
-        background = average_step(data, problem.flat)
+        background, unit = _average_step(data, problem.flat, n_rows)
         wanted = min(
             max(STEPS_PER_PARAMETER * problem.flat.n_parameters, LEAST_SAMPLE), MOST_SAMPLE
         )
@@ -49,18 +48,20 @@ def search(
         sample = sampled(
             data, problem.flat, size, share, problem.may_cut, int(rng.integers(1 << 62))
         )
-        races.append(Race(sample, max_iter, monitor.report))
+        races.append(Race(sample, problem.rules, unit, max_iter, monitor.report))
         Explorer(problem, sample, background, races[-1], effort, rng).run()
 
         best = races[-1].climbers[0]
         finalists = [best]
         if share < 1:
-            finalists = [
-                Climber(problem.revived(rival.counts, background * 0.1), problem.rules)
+            rivals = [
+                problem.revived(rival.counts, background * 0.1)
                 for rival in races[-1].climbers
                 if rival.collapsed == best.collapsed and best.objective - rival.objective < CLOSE
             ]
-            races.append(Race(data, max_iter, monitor.report))
+            races.append(Race(data, problem.rules, unit, max_iter, monitor.report))
+            finalists = races[-1].entrants(rivals)
+        tol /= max(unit, 1)
         winner = races[-1].run(finalists, 1, tol)
         result = winner.as_fit(winner.has_converged(tol))
         if problem.exchangeable and sample.labels is None:
@@ -68,15 +69,20 @@ def search(
         return result
 
 
-def average_step(data: Steps | Passes, flat: HMM) -> Counts:
-    """One step of the whole data's average for each state. Adding it keeps everything possible."""
+def _average_step(data: Steps | Passes, flat: HMM, n_rows: int) -> tuple[Counts, float]:
+    """One step of the whole data's average for each state, and its weight.
+
+    Adding some of it to counts keeps everything possible.
+    """
     n = flat.n_states
     (counts,) = data.counts([flat], "all")
     if not counts.n_steps:
         raise ValueError(NO_DATA)
-    scale = n / counts.n_steps
+    scale, unit = n / n_rows, counts.n_steps / n_rows
     ends = np.full(n, counts.start.sum() * scale / n)
-    return replace(counts * scale, start=ends, end=ends, transitions=np.full((n, n), 1 / n))
+    return replace(
+        counts * scale, start=ends, end=ends, transitions=np.full((n, n), unit / n)
+    ), unit
 
 
 def _in_order(result: Fit, problem: Problem, data: Steps | Passes) -> Fit:

@@ -19,10 +19,10 @@ BLURS = (0.01, 0.1, 0.001, 0.3, 0.03)  # how much of all the data each state is 
 
 def starts(
     problem: Problem, steps: Steps, views: Views, background: Counts, rng: "np.random.Generator"
-) -> Iterator[HMM]:
-    """Endless and varied. `background` holds one step of average data for each state."""
+) -> Iterator[HMM | None]:
+    """Endless; None for one that fails. `background` is an average step for each state."""
     n, n_rows = problem.flat.n_states, len(steps.batch.values)
-    share = steps.n_steps / n
+    share = n_rows / n
     if not problem.exchangeable or steps.labels is not None:
         # Labels, frozen values or the topology may tell the states apart unaided.
         yield problem.model_for(steps.counts([problem.template])[0] + background * 0.1)
@@ -36,6 +36,9 @@ def starts(
             if not problem.exchangeable or steps.labels is not None:
                 labels = _matched(labels, problem.template, steps, rng)
         counts = problem.counts_for(problem.flat, steps, labels, rng)
+        if counts is None:
+            yield None
+            continue
         blur = background * (share * BLURS[turn % len(BLURS)])
         if width == 1 and turn >= 2:
             habit = _with_habit(counts.transitions + blur.transitions, rng)
