@@ -140,6 +140,7 @@ class Categorical(Emissions):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
+        self._check_frozen(frozen)
         if "probs" in frozen:
             return self
         n_states, n_symbols = self._probs.shape

@@ -117,6 +117,7 @@ class Independent(Emissions):
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
         members = enumerate(zip(self._families, self._sums, self._priors(prior), strict=True))
+        self._check_frozen(frozen)
         held = dict.fromkeys(frozen)
         return type(self)(
             [family.updated(statistics[at], own, _own(held, n)) for n, (family, at, own) in members]

@@ -117,10 +117,11 @@ cdef inline Rows rows_for(
     const Normals* g, Py_ssize_t c, RowWeights weights, const Moments* moments
 ) noexcept nogil:
     cdef Py_ssize_t n = g.n_columns
-    if not g.block.missing:
-        return Rows(g.block.x, g.block.x_stride, g.block.steps, n, g.means + c * n, g.block.upcoming)
+    cdef const Block* block = g.block
+    if not block.missing:
+        return Rows(block.x, block.x_stride, block.steps, n, g.means + c * n, block.upcoming)
     complete_rows(g, c, weights, moments)
-    return Rows(g.deviations, n * LANES, g.block.steps, n, g.origin, g.block.upcoming)
+    return Rows(g.deviations, n * LANES, block.steps, n, g.origin, block.upcoming)
 
 
 cdef inline void component_logs(
