@@ -9,6 +9,19 @@ import numpy as np
 from chmm._typing import Array
 
 _DTYPE = attrgetter("dtype")
+# NumPy would read the text "1", or a date, as a number.
+_LOOKALIKES = (str, bytes, np.datetime64, np.timedelta64, np.complexfloating)
+
+
+class NotNumbersError(TypeError):
+    """It keeps the place and the value, so that a frame can name the column."""
+
+    def __init__(self, row: int, value: Any) -> None:
+        super().__init__(row, value)
+        self.row, self.value = row, value
+
+    def __str__(self) -> str:
+        return f"row {self.row} of the observations holds {self.value!r:.80}, not a real number"
 
 
 def as_steps(x: Any) -> Array:
@@ -60,7 +73,7 @@ def concatenated(sequences: Any) -> tuple[Array, list[int]]:
     """The steps of all the sequences, and their lengths."""
     if not isinstance(sequences, Iterable) or isinstance(sequences, str | bytes):
         raise TypeError(f"Sequences takes a list of sequences, not {sequences!r:.80}")
-    arrays = [x if type(x) is np.ndarray and x.ndim else as_steps(x) for x in sequences]
+    arrays = [x if type(x) is np.ndarray and x.ndim else _as_member(x) for x in sequences]
     lengths = list(map(len, arrays))
     # An empty list has no meaningful type or shape, and must not decide the others'.
     filled = arrays if all(lengths) else [array for array in arrays if len(array)] or arrays[:1]
@@ -76,6 +89,15 @@ def concatenated(sequences: Any) -> tuple[Array, list[int]]:
         return join(filled), lengths
     except ValueError:
         return join(_alike(arrays)), lengths
+
+
+def _as_member(x: Any) -> Array:
+    if hasattr(x, "columns"):
+        raise TypeError(
+            "columns cannot be matched by name across DataFrames and other sequences; "
+            "make the sequences all of one kind"
+        )
+    return as_steps(x)
 
 
 def _alike(arrays: list[Array]) -> list[Array]:
@@ -116,18 +138,21 @@ def as_numbers(values: Array) -> Array:
 
 
 def _from_objects(values: Array) -> Array:
-    # NumPy would read the text "1" as a number.
-    if not any(issubclass(kind, str | bytes) for kind in set(map(type, values.flat))):
+    kinds = set(map(type, values.flat))
+    if absent := {kind for kind in kinds if kind.__name__ in ("MaskedConstant", "NAType")}:
+        present = [None if type(value) in absent else value for value in values.flat]
+        values = as_objects(present).reshape(values.shape)
+    if not any(issubclass(kind, _LOOKALIKES) for kind in kinds):
         try:
             return np.array(values, dtype=np.float64, order="C")
         except (TypeError, ValueError, OverflowError):
             pass
     index, value = next(pair for pair in np.ndenumerate(values) if not _is_number(pair[1]))
-    raise TypeError(f"row {index[0]} of the observations holds {value!r:.80}, not a real number")
+    raise NotNumbersError(index[0], value)
 
 
 def _is_number(value: Any) -> bool:
     try:
-        return not isinstance(value, str | bytes) and np.array(value, dtype=np.float64).ndim == 0
+        return not isinstance(value, _LOOKALIKES) and np.array(value, dtype=np.float64).ndim == 0
     except (TypeError, ValueError, OverflowError):
         return False

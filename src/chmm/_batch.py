@@ -1,12 +1,17 @@
 """The input of a call, one sequence or many, and results shaped to match it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from chmm._arrays import as_steps
-from chmm._sequences import Sequences
+from chmm._frames import are_frames, library_of
+from chmm._names import UNNAMED, Names
+from chmm._sequences import Sequences, table_of
 from chmm._typing import Array, Floats, Ints
+
+if TYPE_CHECKING:
+    from chmm._frames.table import Table
 
 _AMBIGUOUS = (
     "this nested list could be one sequence of {0} steps or {0} sequences; "
@@ -17,22 +22,35 @@ _AMBIGUOUS = (
 class Batch:
     """Steps end to end, with the bounds of each sequence.
 
-    Once symbols are `encoded` as numbers, reading the batch again leaves it alone.
+    Once symbols are `encoded` as numbers, reading the batch again leaves it alone. Input from
+    pandas or Polars keeps its `table`, and results go back on its rows under the model's `names`.
     """
 
-    __slots__ = ("bounds", "encoded", "single", "values")
+    __slots__ = ("bounds", "encoded", "names", "single", "table", "values")
 
-    def __init__(self, values: Array, bounds: Ints, single: bool, encoded: bool = False) -> None:
+    def __init__(
+        self,
+        values: Array,
+        bounds: Ints,
+        single: bool,
+        encoded: bool = False,
+        table: "Table | None" = None,
+        names: Names = UNNAMED,
+    ) -> None:
         self.encoded = encoded
         self.values = values
         self.bounds = bounds
         self.single = single
+        self.table = table
+        self.names = names
 
     @classmethod
     def of(cls, x: Any, n_columns: int | None) -> "Batch":
         """Read a call's input. Knowing the model's columns settles some nested lists."""
         if isinstance(x, Batch):
             return x
+        if type(x) is not np.ndarray and (batch := cls.framed(x, n_columns)):
+            return batch
         if isinstance(x, list | tuple) and _holds_sequences(x, n_columns):
             x = Sequences(x)
         if isinstance(x, Sequences):
@@ -40,32 +58,89 @@ class Batch:
         return cls.alone(as_steps(x))
 
     @classmethod
+    def framed(
+        cls,
+        x: Any,
+        n_columns: int | None,
+        names: Names = UNNAMED,
+        alphabets: tuple[Any, ...] | None = None,
+    ) -> "Batch | None":
+        """The input if it comes from frames. Given each column's alphabet, it is also encoded."""
+        if are_frames(x):
+            if (n_columns or 1) == 1 or len(x[0].shape) > 1:
+                x = Sequences(x)
+            else:
+                x = library_of(x[0]).from_rows(x)
+        if isinstance(x, Sequences) and x._table is not None:
+            batch = cls(np.empty(0), x._bounds, False, table=x._table)
+        elif isinstance(x, Batch) and x.table is not None and not x.encoded:
+            batch = x.with_values(x.values)
+        elif library_of(x):
+            batch = cls(np.empty(0), np.array((0, len(x)), dtype=np.int64), True, table=table_of(x))
+        else:
+            return None
+        from chmm._frames.reading import values_of
+
+        def encode(alphabet: Any, symbols: Array) -> Any:
+            return alphabet.encoded(batch.with_values(symbols))
+
+        assert batch.table is not None
+        batch.values = values_of(batch.table, names.columns, alphabets, encode)
+        batch.names, batch.encoded = names, alphabets is not None
+        return batch
+
+    @classmethod
     def alone(cls, values: Array) -> "Batch":
         return cls(values, np.array((0, len(values)), dtype=np.int64), single=True)
 
     def with_values(self, values: Array) -> "Batch":
-        return Batch(values, self.bounds, self.single, self.encoded)
+        return Batch(values, self.bounds, self.single, self.encoded, self.table, self.names)
 
     def with_codes(self, codes: Array) -> "Batch":
-        return Batch(codes, self.bounds, self.single, encoded=True)
+        return Batch(codes, self.bounds, self.single, True, self.table, self.names)
 
     @property
     def lengths(self) -> Ints:
         return self.bounds[1:] - self.bounds[:-1]
 
+    @property
+    def columns(self) -> tuple[Any, ...] | None:
+        """The names of the columns of `values`, if they came from a frame."""
+        if self.table is None:
+            return None
+        return self.names.columns or self.table.columns
+
     def per_step(self, result: Array) -> Any:
-        """A result with a row for each step, as the caller should get it."""
-        return result if self.single else Sequences._joined(result, self.bounds)
+        """A number, a state or a row of states for each step, as the caller should get it."""
+        if self.table is None:
+            return result if self.single else Sequences._joined(result, self.bounds)
+        of_states = result.ndim > 1 or result.dtype.kind == "i"
+        return self._on_rows(self.table, result, self.names.states if of_states else None)
+
+    def per_cell(self, result: Floats) -> Any:
+        """The same for a number for each column of each step."""
+        if self.table is None:
+            return self.per_step(result)
+        return self._on_rows(self.table, result, self.columns)
+
+    def _on_rows(self, table: "Table", result: Array, labels: tuple[Any, ...] | None) -> Any:
+        table = table.holding(result, labels)
+        return table.frame if self.single else Sequences._joined(result, self.bounds, table)
 
     def per_sequence(self, result: Floats) -> Any:
-        return float(result[0]) if self.single else result
+        if self.single:
+            return float(result[0])
+        if self.table is None or self.table.keys is None:
+            return result
+        return self.table.library.by_id(result, self.table.keys)
 
     def place(self, row: int) -> str:
         """Where a row of `values` lies, for an error message."""
-        if self.single:
-            return f"row {row}"
         sequence = int(np.searchsorted(self.bounds, row, side="right")) - 1
-        return f"row {row - self.bounds[sequence]} of sequence {sequence}"
+        note = "" if self.table is None else self.table.note(row, sequence)
+        if self.single:
+            return f"row {row}{note}"
+        return f"row {row - self.bounds[sequence]} of sequence {sequence}{note}"
 
 
 def _is_nested(item: Any) -> bool:

@@ -8,6 +8,7 @@ from chmm import _checks, _inference, _queries, _sampling, _transitions
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._engine import Op, Prepared, short_call
+from chmm._names import UNNAMED, Names, listed
 from chmm._results import Counts, Path, Sample, ViterbiTable
 from chmm._stream import Stream
 from chmm._typing import Floats, Matrix, Seed
@@ -27,6 +28,9 @@ class HMM:
         emissions: What each state emits, such as `Categorical(probs)`.
         end: The probability that the sequence ends after each state. Each row of `transitions`
             then sums to 1 together with its entry here.
+        states: A string to name each state. Results for frames show the names, arrays hold
+            the states' numbers, and arguments may use either.
+        columns: The name of each column, by which those of a DataFrame are then matched.
 
     Every method takes one sequence, of shape (T,) or (T, D), or many: a `Sequences` or a list
     of arrays. For many, a number comes back as an array and a per-step result as a
@@ -38,12 +42,21 @@ class HMM:
         "_chain",
         "_emissions",
         "_end",
+        "_names",
         "_prepared",
         "_start",
         "_transitions",
     )
 
-    def __init__(self, start: Any, transitions: Any, emissions: Emissions, end: Any = None) -> None:
+    def __init__(
+        self,
+        start: Any,
+        transitions: Any,
+        emissions: Emissions,
+        end: Any = None,
+        states: Any = None,
+        columns: Any = None,
+    ) -> None:
         start = _checks.distributions("start", start, 1)
         transitions, end = _transitions.validated(transitions, end, len(start))
         if not isinstance(emissions, Emissions):
@@ -55,12 +68,14 @@ class HMM:
                 f"emissions has {emissions.n_states} states, but start has {len(start)}"
             )
         self._set(start, transitions, emissions, end)
+        if states is not None or columns is not None:
+            self._names = Names.checked(states, len(start), columns, emissions.n_columns)
 
     def _set(
         self, start: Floats, transitions: Matrix, emissions: Emissions, end: Floats | None
     ) -> None:
         self._start, self._transitions, self._end = start, transitions, end
-        self._emissions = emissions
+        self._emissions, self._names = emissions, UNNAMED
         self._chain: MarkovChain | None = None
         dense = isinstance(transitions, np.ndarray)
         links = transitions if dense else _transitions.csr_arrays(transitions)
@@ -76,12 +91,34 @@ class HMM:
         self._set(_checks.frozen(start), _transitions.read_only(transitions), emissions, end)
         return self
 
+    def _named(self, names: Names) -> "HMM":
+        """The same model under names that are known to fit it."""
+        if names == self._names:
+            return self
+        twin = HMM.__new__(HMM)
+        twin._start, twin._transitions, twin._end = self._start, self._transitions, self._end
+        twin._emissions, twin._prepared = self._emissions, self._prepared
+        twin._names, twin._chain = names, None
+        return twin
+
+    def with_names(self, states: Any = None, columns: Any = None) -> "HMM":
+        """The same model with these names for its states or its columns. Others are kept."""
+        new = Names.checked(states, self.n_states, columns, self._emissions.n_columns)
+        return self._named(Names(new.states or self.states, new.columns or self.columns))
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._start, self._transitions, self._emissions, self._end)
+        return type(self), (
+            self._start,
+            self._transitions,
+            self._emissions,
+            self._end,
+            *self._names,
+        )
 
     def __repr__(self) -> str:
         notes = _transitions.notes(self._transitions, self._end)
-        return f"<HMM: {self.n_states} states, {self._emissions!r}{notes}>"
+        names = f" ({listed(self.states, 5)})" if self.states else ""
+        return f"<HMM: {self.n_states} states{names}, {self._emissions!r}{notes}>"
 
     @property
     def start(self) -> Floats:
@@ -101,12 +138,24 @@ class HMM:
         return self._end
 
     @property
+    def states(self) -> tuple[str, ...] | None:
+        """The names, or None if the states are just numbered."""
+        return self._names.states
+
+    @property
+    def columns(self) -> tuple[Any, ...] | None:
+        """The names by which a DataFrame's columns are matched, or None to go by position."""
+        return self._names.columns
+
+    @property
     def chain(self) -> "MarkovChain":
         """The chain of hidden states."""
         if self._chain is None:
             from chmm._chain.chain import MarkovChain
 
-            self._chain = MarkovChain._trusted(self._transitions, self._start, self._end)
+            self._chain = MarkovChain._trusted(
+                self._transitions, self._start, self._end, self.states
+            )
         return self._chain
 
     @property
@@ -123,7 +172,10 @@ class HMM:
         return free + self._emissions.n_parameters
 
     def _read(self, x: Any) -> Batch:
-        return self._emissions._read(x)
+        family = self._emissions
+        if type(x) is not np.ndarray:
+            x = Batch.framed(x, family.n_columns, self._names, family._alphabets) or x
+        return family._read(x)
 
     def log_likelihood(self, x: Any, *, threads: int | None = None) -> Any:
         """log P(x). It is -inf for an impossible sequence."""

@@ -1,16 +1,20 @@
 """Many sequences, held end to end in one array."""
 
 import operator
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from typing import Any, overload
+from collections.abc import Iterable, Iterator, ValuesView
+from itertools import pairwise, starmap
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from chmm import _checks
 from chmm._arrays import as_steps, concatenated
 from chmm._engine import running_totals
+from chmm._frames import are_frames, library_of
 from chmm._typing import Array, Ints
+
+if TYPE_CHECKING:
+    from chmm._frames.table import Table
 
 
 class Sequences:
@@ -18,37 +22,83 @@ class Sequences:
 
     Give the sequences one by one, `Sequences([x1, x2])`, or already joined,
     `Sequences(values, lengths=[3, 5])`. Joined values are used in place, not copied.
+
+    Sequences that came from pandas or Polars, and results for them, remember their rows:
+    indexing gives a Series or DataFrame, and `to_table` gives all the rows.
     """
 
-    __slots__ = ("_bounds", "_values")
+    __slots__ = ("_bounds", "_table", "_values")
 
     def __init__(self, values: Any, lengths: Iterable[int] | None = None) -> None:
-        if lengths is not None:
+        self._values: Array | None = None  # A table is read once a model has chosen its columns.
+        self._table: Table | None = None
+        if isinstance(values, Iterator | ValuesView):
+            values = list(values)
+        if lengths is not None and library_of(values):
+            self._table = table_of(values)
+        elif lengths is not None:
             self._values = as_steps(values)
         elif isinstance(values, Sequences):
-            self._values, lengths = values._values, values.lengths
+            self._values, self._table, lengths = values._values, values._table, values.lengths
+        elif are_frames(values):
+            self._table, lengths = table_of(values), list(map(len, values))
+        elif hasattr(values, "columns") or type(values).__name__.endswith("GroupBy"):
+            raise TypeError("for the sequences in a table, use Sequences.from_table(table, by=...)")
         elif isinstance(values, np.ndarray) and values.ndim > 1:
             self._values = values.reshape(len(values) * values.shape[1], *values.shape[2:])
             lengths = np.full(len(values), values.shape[1])
         else:
             self._values, lengths = concatenated(values)
         self._bounds = bounds_of("lengths", lengths)
-        if self._bounds[-1] != len(self._values):
-            raise ValueError(
-                f"lengths sum to {self._bounds[-1]}, but values has {len(self._values)} steps"
-            )
+        n_steps = len(self.values if self._table is None else self._table.frame)
+        if self._bounds[-1] != n_steps:
+            raise ValueError(f"lengths sum to {self._bounds[-1]}, but values has {n_steps} steps")
 
     @classmethod
-    def _joined(cls, values: Array, bounds: Ints) -> "Sequences":
+    def from_table(cls, table: Any, by: Any, columns: Any = None, order: Any = None) -> "Sequences":
+        """A sequence for each id in a long pandas or Polars table, whose rows may be interleaved.
+
+        Args:
+            table: A DataFrame with a row for each step.
+            by: The column of ids or a list of them. A level of a pandas index will do.
+            columns: The column of observations or a list of them. By default, all the others.
+            order: A column, such as the time, to sort each sequence by. By default the steps
+                are in the order of their rows.
+        """
+        from chmm._frames.grouping import grouped
+
+        rows, lengths = grouped(table, by, columns, order)
+        return cls._joined(None, bounds_of("lengths", lengths), rows)
+
+    @classmethod
+    def _joined(
+        cls, values: Array | None, bounds: Ints, table: "Table | None" = None
+    ) -> "Sequences":
         """Skips the checks, for results."""
         self = cls.__new__(cls)
-        self._values, self._bounds = values, bounds
+        self._values, self._bounds, self._table = values, bounds, table
         return self
 
     @property
     def values(self) -> Array:
         """Every step of every sequence, in order."""
-        return self._values
+        if self._values is not None:
+            return self._values
+        from chmm._frames.reading import values_of
+
+        assert self._table is not None
+        return values_of(self._table)
+
+    @property
+    def ids(self) -> list[Any] | None:
+        """For a long table, the id of each sequence. They come in the order of their first rows."""
+        return None if self._table is None else self._table.ids
+
+    def to_table(self) -> Any:
+        """One Series or DataFrame, with the rows that the steps came from, in their order."""
+        if self._table is None:
+            raise TypeError("these sequences came from neither pandas nor Polars; use .values")
+        return self._table.frame
 
     @property
     def lengths(self) -> Ints:
@@ -58,31 +108,47 @@ class Sequences:
         return len(self._bounds) - 1
 
     @overload
-    def __getitem__(self, index: int) -> Array: ...
+    def __getitem__(self, index: int) -> Any: ...
     @overload
     def __getitem__(self, index: slice | list[int] | Array) -> "Sequences": ...
-    def __getitem__(self, index: Any) -> "Array | Sequences":
+    def __getitem__(self, index: Any) -> Any:
         """One sequence, or a `Sequences` for a slice, a list of numbers or a mask."""
         if isinstance(index, slice | list) or np.ndim(index):
             lengths = self.lengths[index]
             bounds = bounds_of("lengths", lengths)
             shifts = np.repeat(self._bounds[:-1][index] - bounds[:-1], lengths)
-            return Sequences._joined(self._values[shifts + np.arange(bounds[-1])], bounds)
+            steps = shifts + np.arange(bounds[-1])
+            table = self._table and self._table.taken(steps, np.arange(len(self))[index])
+            values = None if self._values is None else self._values[steps]
+            return Sequences._joined(values, bounds, table)
         number = operator.index(index)
         if not -len(self) <= number < len(self):
             raise IndexError(f"there is no sequence {number} among {len(self)}")
         number %= len(self)
-        return self._values[self._bounds[number] : self._bounds[number + 1]]
+        first, stop = self._bounds[number], self._bounds[number + 1]
+        return self.values[first:stop] if self._table is None else self._table.piece(first, stop)
 
-    def __iter__(self) -> Iterator[Array]:
-        return (self._values[start:stop] for start, stop in pairwise(self._bounds.tolist()))
+    def __iter__(self) -> Iterator[Any]:
+        spans = pairwise(self._bounds.tolist())
+        if self._table is not None:
+            return starmap(self._table.piece, spans)
+        values = self.values
+        return (values[start:stop] for start, stop in spans)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         raise TypeError("a Sequences is ragged; take its .values, or one sequence by index")
 
     def __repr__(self) -> str:
-        step = f" of shape {self._values.shape[1:]}" if self._values.ndim > 1 else ""
-        return f"<Sequences: {len(self):,} with {len(self._values):,} steps{step}>"
+        shape = (self.values if self._table is None else self._table.frame).shape
+        step = f" of shape {shape[1:]}" if len(shape) > 1 else ""
+        return f"<Sequences: {len(self):,} with {shape[0]:,} steps{step}>"
+
+
+def table_of(frames: Any) -> "Table":
+    """From one frame, or a list of them."""
+    from chmm._frames.table import Table
+
+    return Table.joining(frames) if isinstance(frames, list | tuple) else Table(frames)
 
 
 def bounds_of(name: str, lengths: Any) -> Ints:

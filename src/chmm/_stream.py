@@ -1,6 +1,7 @@
 """Filtering, smoothing and decoding observations as they arrive."""
 
 import copy
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from chmm._engine import Op
 from chmm._engine.filtering import Filter
 from chmm._engine.survivors import Survivors
 from chmm._errors import ImpossibleSequenceError
+from chmm._names import places_of
 from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints
 
@@ -106,23 +108,24 @@ class Stream(Filter):
     def _read(self, observation: Any) -> tuple[Batch, bool]:
         """The steps, and whether they came as a single observation."""
         emissions = self._model.emissions
+        observation = _in_column_order(observation, self._model)
         single = _is_one_step(observation, emissions)
         if single and hasattr(observation, "shape"):
             observation = np.asanyarray(observation)[None]
         elif single:
             observation = [observation]
-        batch = emissions._read(observation)
+        batch = self._model._read(observation)
         if not batch.single:
             raise TypeError("a stream takes one sequence, an observation or a block at a time")
         return batch, single
 
-    def _update(self, observation: Any) -> Floats | None:
+    def _update(self, observation: Any) -> Any:
         """Everything that can fail comes first, and the stream changes only at the end."""
         model = self._model
         batch, single = self._read(observation)
         table = _inference.state_table(model, batch)
         if len(table) == 0:
-            return table
+            return table if self._lag else batch.per_step(table)
         vector = np.empty(2 * model.n_states)
         try:
             scores, _ = _inference.answer(
@@ -144,7 +147,9 @@ class Stream(Filter):
             self._decode(batch, self._survivors)
         self._window = window
         self._commit(vector, scores[0], len(batch.values))
-        return (table[0] if len(table) else None) if single else table
+        if single:
+            return table[0] if len(table) else None
+        return table if self._lag else batch.per_step(table)
 
     def _smooth(self, added: Array) -> tuple[Floats, _Window]:
         values, entry = self._window
@@ -167,6 +172,27 @@ class Stream(Filter):
         self._frontier = frontier
         if len(states := survivors.extend(deltas, pointers)):
             self._decided.append(states)
+
+
+def _in_column_order(observation: Any, model: "HMM") -> Any:
+    """A row with labels, such as a dict or a DataFrame's row, as the model's columns."""
+    names = model.columns
+    if names is None or type(observation) is np.ndarray:
+        return observation
+    if hasattr(observation, "_fields") and (len(names) > 1 or names[0] in observation._fields):
+        observation = observation._asdict()
+    if not hasattr(observation, "keys") or len(getattr(observation, "shape", ())) > 1:
+        return observation
+    labels = observation.keys()
+    if (
+        len(names) == 1
+        and hasattr(observation, "shape")
+        and not (labels.dtype.kind == "O" and names[0] in labels)
+    ):
+        return observation  # a block of the one column
+    values = list(observation.values() if isinstance(observation, Mapping) else observation)
+    row = [values[place] for place in places_of(names, list(labels))]
+    return row if len(row) > 1 else row[0]
 
 
 def _is_one_step(observation: Any, emissions: Any) -> bool:

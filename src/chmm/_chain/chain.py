@@ -46,10 +46,16 @@ class MarkovChain:
             raise ValueError(f"states has {len(self._states)} names, but the chain has {n} states")
 
     @classmethod
-    def _trusted(cls, transitions: Matrix, start: Floats, end: Floats | None) -> Self:
+    def _trusted(
+        cls,
+        transitions: Matrix,
+        start: Floats,
+        end: Floats | None,
+        states: paths.Names | None = None,
+    ) -> Self:
         """Shares the validated arrays of a model."""
         self = cls.__new__(cls)
-        self._transitions, self._start, self._end, self._states = transitions, start, end, None
+        self._transitions, self._start, self._end, self._states = transitions, start, end, states
         return self
 
     @classmethod

@@ -10,6 +10,7 @@ from chmm import _optional, _transitions
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._engine.graph import Graph
+from chmm._names import distinct
 from chmm._results import Path
 from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints, Matrix
@@ -38,17 +39,7 @@ def read(argument: str, paths: Any) -> Batch:
 
 def checked_names(names: Any) -> Names:
     """Distinct strings or integers, as plain Python values."""
-    if not hasattr(names, "__iter__") or isinstance(names, set | frozenset):
-        raise TypeError(f"states must be a list of names, not {names!r:.80}")
-    plain = tuple(name.item() if isinstance(name, np.generic) else name for name in names)
-    seen = set()
-    for number, name in enumerate(plain):
-        if not isinstance(name, str | int):
-            raise TypeError(f"states[{number}] is {name!r:.80}, but a name is a string or integer")
-        if name in seen:
-            raise ValueError(f"states[{number}] is {name!r:.80}, which is there already")
-        seen.add(name)
-    return plain
+    return distinct("states", names, (str, int), "a string or integer")
 
 
 def names_in(batch: Batch) -> Names | None:
@@ -61,6 +52,8 @@ def names_in(batch: Batch) -> Names | None:
 def numbered(argument: str, batch: Batch, n_states: int, names: Names | None = None) -> Ints:
     """The number of the state at each step."""
     values = batch.values
+    if names is not None and values.dtype.kind in "iu" and all(isinstance(n, str) for n in names):
+        names = None  # a path from a model, which holds the states' places
     if names is not None:
         known = {name: number for number, name in enumerate(names)}
         numbers = np.fromiter(map(known.get, values.tolist(), repeat(-1)), np.int64, len(values))

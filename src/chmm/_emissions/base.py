@@ -277,6 +277,11 @@ class Emissions:
     def _supports(self) -> tuple[Support, ...]:
         return tuple(support for part in self._parts for support in part.supports)
 
+    @property
+    def _alphabets(self) -> tuple[Any, ...]:
+        """The named symbols of each column, or None for a column of numbers."""
+        return (None,) * self.n_columns
+
     def _read(self, x: Any) -> Batch:
         """The input as numbers that the kernels can read. They check the values themselves."""
         n_columns = self.n_columns
@@ -315,6 +320,7 @@ def outside_support(supports: tuple[Support, ...], batch: Batch) -> ValueError |
             row, column = np.argwhere(bad)[0].tolist()
             where = batch.place(first + row)
             if len(supports) > 1:
-                where = f"column {column} in {where}"
+                name = batch.columns[column] if batch.columns else column
+                where = f"column {name!r} in {where}"
             return ValueError(f"{where} is {block[row, column]}, but {supports[column].rule}")
     return None

@@ -75,6 +75,10 @@ class Categorical(Emissions):
     def options(self) -> dict[str, Any]:
         return {} if self._alphabet is None else {"symbols": self._alphabet}
 
+    @property
+    def _alphabets(self) -> tuple[Any, ...]:
+        return (self._alphabet,)
+
     def _read(self, x: Any) -> Batch:
         alphabet = self._alphabet
         if alphabet is None or (isinstance(x, Batch) and x.encoded):

@@ -168,6 +168,10 @@ class Independent(Emissions):
     def _order_keys(self) -> Floats:
         return np.hstack([family._order_keys() for family in self._families if family.parameters])
 
+    @property
+    def _alphabets(self) -> tuple[Any, ...]:
+        return tuple(alphabet for family in self._families for alphabet in family._alphabets)
+
     def _read(self, x: Any) -> Batch:
         batch = Batch.of(x, self.n_columns)
         self._check_shape(batch.values, self.n_columns)

@@ -9,6 +9,8 @@ from chmm import _checks
 from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.convergence import has_converged, warn_unconverged
+from chmm._training.data import Data
+from chmm._training.naming import with_columns_of
 from chmm._training.prior import Prior
 from chmm._training.progress import Monitor, Progress
 from chmm._training.result import Fit
@@ -45,6 +47,7 @@ def baum_welch(
         tol: Stop once an iteration gains less than this, and no more than the one before.
             `None` runs every iteration, without a warning.
         labels: The state at each step, shaped like `x`, with -1 or NaN where it is unknown.
+            Named states may be given by name.
             The likelihood is then that of the observations and the labels together.
         weights: How many times each sequence counts.
         frozen: What to leave as it is: "start", "transitions" (with the end probabilities),
@@ -57,8 +60,10 @@ def baum_welch(
         progress: True for a progress bar, or a function to call with each iteration's `Fit`.
         threads: The most threads to use.
     """
-    if topology is not None and isinstance(model, HMM):
-        model = restricted(model, topology)
+    if isinstance(model, HMM):
+        model = with_columns_of(model, x.x if isinstance(x, Data) else x)
+        if topology is not None:
+            model = restricted(model, topology)._named(model._names)
     rules = Rules(model, frozen, stationary, prior)
     max_iter = _checks.whole_number("max_iter", max_iter)
     tol = None if tol is None else _checks.non_negative("tol", tol)

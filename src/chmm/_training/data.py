@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from chmm import _checks, _inference
+from chmm._alignment import aligned, by_sequence
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._engine import Op
@@ -39,7 +40,7 @@ class Steps:
 
     @classmethod
     def read(cls, data: Data, model: HMM, threads: int | None) -> "Steps":
-        steps = cls.checked(data, model._read(data.x), model.n_states, threads)
+        steps = cls.checked(data, model._read(data.x), model.n_states, threads, model.states)
         if steps.weights is None or steps.weights.all():
             return steps
         # A sequence of no weight may become impossible, so it goes, once its values are checked.
@@ -47,10 +48,18 @@ class Steps:
         return steps.without_weightless()
 
     @classmethod
-    def checked(cls, data: Data, batch: Batch, n_states: int, threads: int | None) -> "Steps":
-        labels = (
-            None if data.labels is None else read_labels("labels", data.labels, batch, n_states)
-        )
+    def checked(
+        cls,
+        data: Data,
+        batch: Batch,
+        n_states: int,
+        threads: int | None,
+        names: Sequence[str] | None = None,
+    ) -> "Steps":
+        labels = None
+        if data.labels is not None:
+            given = aligned("labels", Batch.of(data.labels, 1), batch, names)
+            labels = read_labels("labels", given, batch, n_states)
         weights = None if data.weights is None else read_weights(data.weights, batch)
         return cls(batch, labels, weights, threads)
 
@@ -153,6 +162,7 @@ def read_labels(name: str, states: Any, batch: Batch, n_states: int) -> Ints:
 
 
 def read_weights(weights: Any, batch: Batch) -> Floats:
+    weights = by_sequence("weights", weights, batch)
     array = np.atleast_1d(_checks.real_array("weights", weights, 0, 1))
     if len(array) != len(batch.lengths):
         raise ValueError(

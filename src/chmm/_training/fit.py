@@ -6,6 +6,8 @@ from typing import Any
 from chmm import _checks, _sampling
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
+from chmm._names import Names
+from chmm._training import naming
 from chmm._training.convergence import warn_unconverged
 from chmm._training.data import Data, Steps
 from chmm._training.prior import Prior
@@ -69,13 +71,15 @@ def fit(
     data = gathered(x, labels, weights)
     if isinstance(data, Data):
         batch = Batch.of(data.x, None)
-        n_rows, values = len(batch.values), batch.values
+        n_rows = len(batch.values)
+        names = Names(naming.state_names("labels", data.labels, n_states), batch.columns)
     else:
-        n_rows, values = surveyed(data)
+        n_rows, values, columns = surveyed(data)
+        batch, names = Batch.alone(values), Names(None, columns)
     if not n_rows:
         raise ValueError(NO_DATA)
-    pooled = family.pooled(values, n_states, **options)
-    problem = Problem(pooled, frozen or {}, topology, end, stationary, prior)
+    pooled = naming.pooled(family, batch, n_states, options)
+    problem = Problem(pooled, frozen or {}, topology, end, stationary, prior, names)
     # Only the family knows whether a list of strings holds symbols or sequences of letters.
     source = opened(gathered(x, labels, weights), problem.flat, threads)
     if isinstance(source, Steps):

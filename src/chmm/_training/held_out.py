@@ -25,10 +25,10 @@ def score_of(x: Any, model: HMM, threads: int | None) -> float:
 def validated(data: Data, like: HMM, share: float, seed: int, options: dict[str, Any]) -> float:
     """Fit a model like this one without a share of the data, and score that share."""
     n, family, threads = like.n_states, type(like.emissions), options.get("threads")
-    steps = Steps.checked(data, Batch.of(data.x, None), n, threads)
+    steps = Steps.checked(data, Batch.of(data.x, None), n, threads, like.states)
     training = _training_part(steps, share, like.end is not None, seed)
     result = fit(training, n, family, seed, **options)
-    model = result.model
+    model = result.model._named(like._names)
     if score_of(data, model, threads) == -np.inf:
         # One step's worth of the pooled data makes an unseen symbol rare, not impossible.
         own = {

@@ -10,6 +10,7 @@ from chmm import _checks, _transitions
 from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.data import Data, Steps
+from chmm._training.naming import with_columns_of
 from chmm._training.parameters import combined
 from chmm._training.prior import Prior
 from chmm._training.rules import Rules
@@ -71,7 +72,7 @@ class OnlineEM:
         With `continues`, `x` is the next stretch of the one sequence that came last. An error
         leaves the trainer as it was.
         """
-        model = self._model
+        model = with_columns_of(self._model, x)
         steps = Steps.read(Data(x, labels, weights), model, threads)
         single = len(steps.batch.lengths) == 1
         if not (size := steps.n_steps):
@@ -95,7 +96,8 @@ class OnlineEM:
         fitted = self._rules.updated(model, average * (n_steps / (1 - memory)))
         # A trace of the first model keeps possible whatever has not been seen for a while.
         share = max(memory, LEAST_MEMORY)
-        self._model = self._rules.admitted(combined((self._first, fitted), (share,)))
+        blend = self._rules.admitted(combined((self._first, fitted), (share,)))
+        self._model = blend._named(model._names)
         self._average, self._memory = average, memory
         self._n_batches, self._n_steps = n_batches, n_steps
         self._last_state = counts.end / counts.end.sum() if single else None

@@ -74,14 +74,16 @@ def _mapped(function: Callable[[Sequence[Floats], bool], Floats], models: Sequen
             ends = function([model.end for model in models if model.end is not None], True)
             end = np.minimum(ends, (1 + end) / 2)
         matrix = _transitions.rescaled(matrix, moves, end)
-    return HMM._trusted(applied([model.start for model in models], True), matrix, emissions, end)
+    start = applied([model.start for model in models], True)
+    return HMM._trusted(start, matrix, emissions, end)._named(last._names)
 
 
 def reordered(model: HMM, order: Ints) -> HMM:
     """State k of the result is state `order[k]` of this dense model."""
     end = None if model.end is None else model.end[order]
     matrix = model.transitions[np.ix_(order, order)]
-    return HMM._trusted(model.start[order], matrix, with_states(model.emissions, order), end)
+    result = HMM._trusted(model.start[order], matrix, with_states(model.emissions, order), end)
+    return result.with_names(model.states and [model.states[k] for k in order], model.columns)
 
 
 def with_states(family: Emissions, states: Ints) -> Emissions:

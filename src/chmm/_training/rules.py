@@ -78,10 +78,10 @@ class Rules:
         self._first = model
 
     def admitted(self, model: HMM) -> HMM:
-        """The model, with a stationary start if it must have one."""
-        if not self.stationary:
-            return model
-        return HMM._trusted(*stationary_chain(model._transitions), model.emissions, None)
+        """The model, with a stationary start if it must have one, under the first one's names."""
+        if self.stationary:
+            model = HMM._trusted(*stationary_chain(model._transitions), model.emissions, None)
+        return model._named(self._first._names)
 
     def log_prior(self, model: HMM) -> float:
         if self.pseudocounts is None:
@@ -102,13 +102,14 @@ class Rules:
         start, end = model._start, model._end
         if self.stationary:
             if "transitions" not in self.frozen:
-                return HMM._trusted(*fitted_chain(matrix, starts, moves), emissions, None)
+                chain = fitted_chain(matrix, starts, moves)
+                return HMM._trusted(*chain, emissions, None)._named(self._first._names)
             start = stationary_chain(matrix).start
         elif "start" not in self.frozen and (total := np.add.reduce(starts)) > 0:
             start = starts / total
         if "transitions" not in self.frozen:
             matrix, end = self._rows(matrix, end, moves, ends)
-        return HMM._trusted(start, matrix, emissions, end)
+        return HMM._trusted(start, matrix, emissions, end)._named(self._first._names)
 
     def _rows(
         self, matrix: Matrix, end: Floats | None, moves: Floats, ends: Floats

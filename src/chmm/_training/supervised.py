@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from chmm import _checks, _inference, _sampling
+from chmm._alignment import aligned
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._errors import ConvergenceWarning
 from chmm._model import HMM
+from chmm._names import Names
+from chmm._training import naming
 from chmm._training.convergence import has_converged
 from chmm._training.data import Steps, read_weights
 from chmm._training.prior import Prior
@@ -38,7 +41,8 @@ def fit_supervised(
 
     Args:
         x: One sequence or many.
-        states: The state at each step, numbered from 0 and shaped like `x`.
+        states: The state at each step, shaped like `x`: numbers from 0, or names. Named states
+            come in sorted order, or in that of a categorical column.
         family: The emission family, such as `chmm.Categorical`.
         pseudocount: Added to every count of starts, moves, ends and symbols.
         n_states: By default, one more than the largest state. A row with no counts is uniform.
@@ -55,12 +59,14 @@ def fit_supervised(
     if len(batch.values) == 0:
         raise ValueError("x has no observations to train on")
     limit = MOST_STATES if n_states is None else _checks.whole_number("n_states", n_states, 1)
-    labels = _labels(states, batch, limit)
+    given = Batch.of(states, 1)
+    names = naming.state_names("states", given, n_states)
+    labels = _labels(aligned("states", given, batch, names), batch, limit)
     n = int(labels.max()) + 1 if n_states is None else limit
 
     moves = np.full((n, n), 1 / (n + end))
     ends = moves[0] if end else None
-    uniform = HMM(np.full(n, 1 / n), moves, family.pooled(batch.values, n, **options), ends)
+    uniform = HMM(np.full(n, 1 / n), moves, naming.pooled(family, batch, n, options), ends)
     batch = uniform._read(batch)
     weights = None if weights is None else read_weights(weights, batch)
     counts = _inference.expected_counts(uniform, batch, threads, labels, weights)
@@ -68,9 +74,9 @@ def fit_supervised(
     own = {"pseudocount": pseudocount} if counted else None
     prior = Prior(pseudocount, pseudocount, pseudocount, emissions=own) if pseudocount else None
     model = Rules(uniform, prior=prior).updated(uniform, counts)
-    if model.emissions._fits_in_one_pass:
-        return model
-    return _refined(model, batch, labels, weights, own, threads)
+    if not model.emissions._fits_in_one_pass:
+        model = _refined(model, batch, labels, weights, own, threads)
+    return model._named(Names(names, batch.columns))
 
 
 def _refined(
@@ -112,8 +118,7 @@ def _refined(
     return model
 
 
-def _labels(states: Any, batch: Batch, n_states: int) -> Ints:
-    given = Batch.of(states, 1)
+def _labels(given: Batch, batch: Batch, n_states: int) -> Ints:
     if not np.array_equal(given.bounds, batch.bounds):
         raise ValueError(
             f"states must have the lengths of x, {batch.lengths}, but has {given.lengths}"

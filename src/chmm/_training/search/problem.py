@@ -9,6 +9,7 @@ import numpy as np
 from chmm._emissions.base import Emissions
 from chmm._errors import ImpossibleSequenceError
 from chmm._model import HMM
+from chmm._names import UNNAMED, Names
 from chmm._results import Counts
 from chmm._training.data import Steps
 from chmm._training.prior import Prior
@@ -36,17 +37,18 @@ class Problem:
         end: bool,
         stationary: bool,
         prior: Prior | None,
+        names: Names = UNNAMED,
     ) -> None:
         n = pooled.n_states
         pooled = _frozen_family(pooled, frozen)
         end = end or "end" in frozen
         moves = np.full((n, n), 1 / (n + end))
-        self.flat = HMM(np.full(n, 1 / n), moves, pooled, moves[0] if end else None)
+        self.flat = HMM(np.full(n, 1 / n), moves, pooled, moves[0] if end else None, *names)
         if stationary and isinstance(topology, str):
             raise ValueError("a left-to-right model starts in state 0, so it cannot be stationary")
         self.rules = Rules(self.flat, frozen, stationary, prior)
         self.template = _with_frozen(restricted(self.flat, topology), frozen, topology)
-        self.rules = Rules(self.template, frozen, stationary, prior)
+        self.rules = Rules(self.template._named(names), frozen, stationary, prior)
         self.template = self.rules.admitted(self.template)
         self.ordered = isinstance(topology, str) or not np.tril(self.template.transitions, -1).any()
         self.exchangeable = (

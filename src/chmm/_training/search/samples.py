@@ -8,6 +8,7 @@ import numpy as np
 from chmm._arrays import as_numbers, concatenated
 from chmm._batch import Batch
 from chmm._model import HMM
+from chmm._names import places_of
 from chmm._sequences import bounds_of
 from chmm._training.data import Data, Steps
 from chmm._training.sources import NO_DATA, Passes, Source, Task
@@ -19,12 +20,17 @@ NEIGHBOURHOOD = 64  # rows
 SURPRISING = 12  # below the usual log-density; five standard deviations of a normal
 
 
-def surveyed(source: Source) -> tuple[int, Array]:
-    """The number of steps, and rows that show the data's scale and its whole range."""
-    n_steps = 0
+def surveyed(source: Source) -> tuple[int, Array, Any]:
+    """The number of steps, rows that show the data's scale and range, and any names of columns."""
+    n_steps, columns = 0, None
     typical: list[Array] = []
     extreme: list[Array] = []
-    for count, some, limits in source.map(Task(_survey)):
+    for count, some, limits, own in source.map(Task(_survey)):
+        if not n_steps:
+            columns = own
+        elif count and columns and own and some.ndim > 1:
+            places = places_of(columns, own)
+            some, limits = some[:, places], limits[:, places]
         n_steps += count
         if count:
             typical.append(some)
@@ -33,12 +39,18 @@ def surveyed(source: Source) -> tuple[int, Array]:
             typical = [_thinned(concatenated(typical)[0])]
     if not n_steps:
         raise ValueError(NO_DATA)
-    return n_steps, concatenated(typical + extreme)[0]
+    return n_steps, concatenated(typical + extreme)[0], columns
 
 
-def _survey(number: int, data: Data) -> tuple[int, Array, Array]:
-    values = Batch.of(data.x, None).values
-    return len(values), _thinned(values), _extremes(values) if len(values) else values
+def _survey(number: int, data: Data) -> tuple[int, Array, Array, Any]:
+    batch = Batch.of(data.x, None)
+    values = batch.values
+    return (
+        len(values),
+        _thinned(values),
+        _extremes(values) if len(values) else values,
+        batch.columns,
+    )
 
 
 def _thinned(values: Array) -> Array:

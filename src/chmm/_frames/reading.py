@@ -1,0 +1,144 @@
+"""From a table's columns to an array with one row for each step."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from chmm._arrays import NotNumbersError, as_numbers, is_missing
+from chmm._frames.table import Table
+from chmm._names import listed, places_of
+from chmm._typing import Array
+
+BLOCK = 1 << 15  # cells that are transposed at once, within the cache
+
+
+def values_of(
+    table: Table,
+    names: Sequence[Any] | None = None,
+    alphabets: Sequence[Any] | None = None,
+    encode: Callable[[Any, Array], Array] | None = None,
+) -> Array:
+    """The named columns, or all of them: as numbers where they can be, and otherwise objects.
+
+    A model gives the alphabet of each column, or None, and gets nothing but numbers.
+    `encode(alphabet, steps)` is its general way to number symbols.
+    """
+    if (latest := table.latest) is not None and latest[0] == (names, alphabets):
+        return latest[1]
+    library, frame = table.library, _matched(table, names)
+    plain = not (table.is_series or any(alphabets or ()))
+    block = library.block(frame) if plain else None
+    if block is not None and (alphabets is None or block.shape[1] == len(alphabets)):
+        values = table.in_steps(_by_rows(block))
+    else:
+        columns = [frame] if table.is_series else library.columns(frame)
+        if alphabets is None:
+            arrays = [_held(table, column) for column in columns]
+        elif len(columns) == len(alphabets):
+            pairs = zip(columns, alphabets, strict=True)
+            arrays = [_coded(table, c, a, encode) if a else _numbers(table, c) for c, a in pairs]
+        else:
+            raise _miscount(table, columns, len(alphabets))
+        values = arrays[0] if table.is_series else _stacked(arrays, len(frame))
+    table.latest = (names, alphabets), values
+    return values
+
+
+def _matched(table: Table, names: Sequence[Any] | None) -> Any:
+    """The frame with just these columns, in this order."""
+    if names is None or table.is_series:
+        return table.frame
+    own = table.library.names(table.frame)
+    if own == list(names):
+        return table.frame
+    return table.library.selected(table.frame, places_of(names, own))
+
+
+def _held(table: Table, column: Any) -> Array:
+    library = table.library
+    if library.is_time(column):
+        raise _not_numbers(column, column.dtype)
+    values = library.numbers(column)
+    return table.in_steps(library.objects(column) if values is None else values)
+
+
+def _numbers(table: Table, column: Any) -> Array:
+    values = _held(table, column)
+    try:
+        return as_numbers(values) if values.dtype == object else values
+    except NotNumbersError as error:
+        raise _not_numbers(column, f"{error.value!r:.40}") from None
+
+
+def _coded(table: Table, column: Any, alphabet: Any, encode: Any) -> Array:
+    library = table.library
+    values = library.numbers(column)
+    if values is None or values.dtype.kind not in "iu":
+        if (codes := looked_up(table, column, alphabet.numbers)) is not None:
+            return codes
+        values = library.objects(column)
+    try:
+        return np.asarray(encode(alphabet, table.in_steps(values)))
+    except ValueError as error:
+        raise ValueError(f"in {_called(column)}, {error}") from None
+
+
+def looked_up(table: Table, column: Any, numbers: dict[Any, int]) -> Array | None:
+    """Each step's number, or NaN, looking up each distinct value once. None if one is unknown."""
+    try:
+        places, distinct = table.library.factorized(column)
+        found = [np.nan if is_missing(value) else numbers.get(value, -1) for value in distinct]
+    except (TypeError, NotImplementedError):
+        return None
+    if len(places) and places.min() < 0:
+        found.append(np.nan)
+    known = np.array(found)
+    if known.dtype.kind == "i":
+        known = known.astype(np.min_scalar_type(-len(numbers)))
+    codes = known.take(table.in_steps(places))
+    return None if -1 in found and (codes < 0).any() else codes
+
+
+def _by_rows(block: Array) -> Array:
+    if block.flags.c_contiguous or block.size < BLOCK:
+        return block
+    values, size = np.empty(block.shape, block.dtype), max(16, BLOCK // block.shape[1])
+    for first in range(0, len(block), size):
+        values[first : first + size] = block[first : first + size]
+    return values
+
+
+def _stacked(arrays: list[Array], n_rows: int) -> Array:
+    if len(arrays) == 1:
+        return arrays[0][:, None]
+    values = np.empty((n_rows, len(arrays)), np.result_type(bool, *{a.dtype for a in arrays}))
+    size = max(1024, BLOCK // (len(arrays) or 1))
+    for first in range(0, n_rows, size):
+        for number, array in enumerate(arrays):
+            values[first : first + size, number] = array[first : first + size]
+    return values
+
+
+def blamed(table: Table, error: NotNumbersError) -> TypeError:
+    """The error again, naming the column that holds its value."""
+    for column in [table.frame] if table.is_series else table.library.columns(table.frame):
+        if any(repr(value) == repr(error.value) for value in _held(table, column)[error.row :][:1]):
+            return _not_numbers(column, f"{error.value!r:.40}")
+    return error
+
+
+def _miscount(table: Table, columns: list[Any], n_columns: int) -> ValueError:
+    found = "is a Series" if table.is_series else f"has {listed([c.name for c in columns])}"
+    return ValueError(f"the model takes {n_columns} column{'s' * (n_columns > 1)}, but x {found}")
+
+
+def _called(column: Any) -> str:
+    return "the Series" if column.name in (None, "") else f"column {column.name!r:.80}"
+
+
+def _not_numbers(column: Any, held: Any) -> TypeError:
+    return TypeError(
+        f"{_called(column)} holds {held}, not real numbers; "
+        "leave it out, convert it, or model text with chmm.Categorical and its symbols"
+    )
