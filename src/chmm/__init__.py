@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from chmm._emissions.precomputed import Precomputed
     from chmm._emissions.student import StudentT
     from chmm._emissions.von_mises import VonMises
+    from chmm._files import load
     from chmm._queries.forecast import Forecast
     from chmm._segments import segments
     from chmm._tagger.tagger import Tagger
@@ -80,6 +81,7 @@ __all__ = [
     "fit_supervised",
     "get_include",
     "instruction_set",
+    "load",
     "m_step",
     "plot",
     "segments",
@@ -111,6 +113,7 @@ _LAZY = {
     "compare": "chmm._training.comparison",
     "fit": "chmm._training.fit",
     "fit_supervised": "chmm._training.supervised",
+    "load": "chmm._files",
     "m_step": "chmm._training.rules",
     "segments": "chmm._segments",
 }

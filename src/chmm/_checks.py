@@ -127,7 +127,7 @@ def thread_count(threads: int | None) -> int:
 def new_result(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = False) -> Array:
     """An array for a result. Systems that overcommit would grant any size, then kill us."""
     size = math.prod(shape) * 8
-    if size > 1 << 30 and size > _physical_memory():
+    if size > 1 << 30 and size > physical_memory():
         raise MemoryError(
             f"the result would take {size / 2**30:,.1f} GiB (shape {shape}), "
             "which is more than this machine's memory"
@@ -141,7 +141,7 @@ def new_result(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = F
     return room[skip : skip + size // 8].reshape(shape)
 
 
-def _physical_memory() -> float:
+def physical_memory() -> float:
     if not hasattr(os, "sysconf"):
         return math.inf
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -11,7 +11,7 @@ from chmm._engine import Op, Prepared, short_call
 from chmm._names import UNNAMED, Names, listed
 from chmm._results import Counts, Path, Sample, ViterbiTable
 from chmm._stream import Stream
-from chmm._typing import Floats, Matrix, Seed
+from chmm._typing import FilePath, Floats, Matrix, Seed
 
 if TYPE_CHECKING:
     from chmm._chain.chain import MarkovChain
@@ -105,6 +105,12 @@ class HMM:
         """The same model with these names for its states or its columns. Others are kept."""
         new = Names.checked(states, self.n_states, columns, self._emissions.n_columns)
         return self._named(Names(new.states or self.states, new.columns or self.columns))
+
+    def save(self, path: FilePath) -> None:
+        """Write a file for `chmm.load`. A failure leaves any old file as it was."""
+        from chmm._files import save
+
+        save(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (

@@ -1,5 +1,6 @@
 """Type aliases."""
 
+import os
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,4 +10,5 @@ Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Ints: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 # A float64 array, or a SciPy CSR matrix or array. SciPy is optional, so it goes unnamed.
 Matrix: TypeAlias = Any
+FilePath: TypeAlias = "str | bytes | os.PathLike[Any]"
 Seed: TypeAlias = "int | np.random.Generator | None"

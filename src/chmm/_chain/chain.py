@@ -11,7 +11,7 @@ from chmm._batch import Batch
 from chmm._chain import fitting, horizons, long_run, paths
 from chmm._chain.elimination import without_diagonal
 from chmm._engine.graph import Graph
-from chmm._typing import Array, Floats, Matrix, Seed
+from chmm._typing import Array, FilePath, Floats, Matrix, Seed
 
 MOST_DENSE_STATES = 1 << 13  # unless asked for: a larger number is more likely an identifier
 MOST_SPARSE_STATES = 1 << 27
@@ -93,6 +93,12 @@ class MarkovChain:
         if not sparse and n > limit:
             raise ValueError(f"sequences has {n:,} different states; pass sparse=True")
         return cls(*fitting.estimate(path, batch.bounds, n, pseudocount, end, sparse), names)
+
+    def save(self, path: FilePath) -> None:
+        """Write a file for `chmm.load`. A failure leaves any old file as it was."""
+        from chmm._files import save
+
+        save(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._transitions, self._start, self._end, self._states)

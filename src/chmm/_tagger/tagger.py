@@ -8,7 +8,7 @@ from chmm._tagger.chain import estimate_chain
 from chmm._tagger.corpus import read_corpus, require_list
 from chmm._tagger.counts import Pair, TagCounts, count, from_state
 from chmm._tagger.lexicon import build_decoder
-from chmm._typing import Array, Floats
+from chmm._typing import Array, FilePath, Floats
 
 Result = TypeVar("Result")
 
@@ -80,6 +80,12 @@ class Tagger:
     def _from_state(cls, values: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         """Rebuild a tagger, to the bit. An invalid state raises `ValueError`."""
         return cls(from_state(values, arrays))
+
+    def save(self, path: FilePath) -> None:
+        """Write a file for `chmm.load`. A failure leaves any old file as it was."""
+        from chmm._files import save
+
+        save(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._from_state, self._state()
