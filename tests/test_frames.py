@@ -104,6 +104,33 @@ def test_paths_hold_names_in_frames_and_numbers_in_arrays():
         assert NAMED.chain.log_likelihood(found) == NAMED.chain.log_likelihood(path)
 
 
+def test_further_questions():
+    x = FRAME[["b", "a"]]
+    pd.testing.assert_frame_equal(
+        NAMED.pseudo_residuals(x), pd.DataFrame(PLAIN.pseudo_residuals(X), DAYS, ["a", "b"])
+    )
+    pd.testing.assert_series_equal(
+        NAMED.step_log_likelihoods(x), pd.Series(PLAIN.step_log_likelihoods(X), DAYS)
+    )
+    assert_array_equal(NAMED.forecast(x, 2).mean, PLAIN.forecast(X, 2).mean)
+    for find in (chmm.HMM.posterior_path, lambda model, x: model.best_paths([x, x], 2)[1][1]):
+        found, expected = find(NAMED, x), find(PLAIN, X)
+        assert found.states.index.equals(DAYS)
+        assert_array_equal(found.segments(), expected.segments())
+        assert NAMED.log_joint(x, found) == pytest.approx(expected.log_prob, rel=1e-12)
+    with pytest.raises(ValueError, match="index of states"):
+        NAMED.log_joint(x, found.states[::-1])
+
+
+def test_plots_show_the_names():
+    axes = pytest.importorskip("matplotlib.figure").Figure().subplots(3)
+    chmm.plot.states(FRAME, NAMED.viterbi(FRAME), ax=axes[0])
+    chmm.plot.posteriors(NAMED.posteriors(FRAME), ax=axes[1])
+    chmm.plot.emissions(NAMED, FRAME, ax=axes[2])
+    for ax in axes:
+        assert {text.get_text() for text in ax.get_legend().get_texts()} >= set(STATES)
+
+
 @both
 def test_columns_are_matched_by_name(kind):
     x = kind({"b": X[:, 1], "day": DAYS.to_numpy(), "note": ["x"] * len(X), "a": X[:, 0]})

@@ -21,10 +21,15 @@ def names_in(given: Batch) -> tuple[str, ...] | None:
         found = {value for value in set(given.values.ravel().tolist()) if isinstance(value, str)}
     except TypeError:
         return None
-    dtype = given.table.frame.dtype if given.table and given.table.is_series else None
-    categories: Any = getattr(dtype, "categories", None)
-    order = categories.to_list() if hasattr(categories, "to_list") else sorted(found)
-    return tuple(name for name in order if name in found) or None
+    return tuple(name for name in categories_of(given) or sorted(found) if name in found) or None
+
+
+def categories_of(given: Batch) -> tuple[Any, ...] | None:
+    """Those of a categorical column of text."""
+    if given.table is None or not given.table.is_series or given.values.dtype != object:
+        return None
+    categories: Any = getattr(given.table.frame.dtype, "categories", None)
+    return tuple(categories.to_list()) if hasattr(categories, "to_list") else None
 
 
 def aligned(argument: str, given: Batch, batch: Batch, names: Sequence[str] | None) -> Batch:

@@ -1,5 +1,7 @@
 """The input of a call, one sequence or many, and results shaped to match it."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -109,6 +111,14 @@ class Batch:
         if self.table is None:
             return None
         return self.names.columns or self.table.columns
+
+    def each(self) -> Iterator["Batch"]:
+        """Every sequence by itself."""
+        for first, stop in pairwise(self.bounds.tolist()):
+            own = Batch.alone(self.values[first:stop])
+            own.encoded, own.names = self.encoded, self.names
+            own.table = self.table and table_of(self.table.piece(first, stop))
+            yield own
 
     def per_step(self, result: Array) -> Any:
         """A number, a state or a row of states for each step, as the caller should get it."""

@@ -14,7 +14,7 @@ def segments(states: Any) -> Any:
     Takes an array of states or a `Path`. For many paths, the result is a `Sequences`.
     """
     batch = paths.read("states", states)
-    path = paths.numbered("states", batch, 2**63 - 1)
+    path, _ = paths.self_numbered("states", batch, 2**63 - 1)
     edges = np.ones(len(path) + 1, dtype=bool)
     np.not_equal(path[1:], path[:-1], out=edges[1:-1])
     edges[batch.bounds] = True

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from chmm import _optional, _transitions
+from chmm._alignment import aligned, categories_of
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._engine.graph import Graph
@@ -71,9 +72,15 @@ def numbered(argument: str, batch: Batch, n_states: int, names: Names | None = N
     return numbers.astype(np.int64, copy=False)
 
 
-def matching(states: Any, batch: Batch, n_states: int) -> Ints:
+def self_numbered(argument: str, batch: Batch, limit: int) -> tuple[Ints, Names | None]:
+    """A path with no model at hand. A categorical column, as decoding gives, brings its names."""
+    names = categories_of(batch)
+    return numbered(argument, batch, len(names) if names else limit, names), names
+
+
+def matching(states: Any, batch: Batch, n_states: int, names: Any = None) -> Ints:
     """A state for each step of a batch of observations."""
-    given = read("states", states)
+    given = aligned("states", read("states", states), batch, names)
     if not np.array_equal(given.bounds, batch.bounds):
         raise ValueError(
             f"states must have the lengths of x, {batch.lengths}, but has {given.lengths}"

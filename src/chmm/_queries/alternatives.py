@@ -43,6 +43,11 @@ def best_paths(model: HMM, batch: Batch, k: int, threads: int | None) -> Any:
             spans, counts.tolist(), (scores[:, None] - losses).tolist(), strict=True
         )
     ]
+    if batch.table is not None:
+        found = [
+            [Path(own.per_step(states), score) for states, score in ranked]
+            for own, ranked in zip(batch.each(), found, strict=True)
+        ]
     return found[0] if batch.single else found
 
 

@@ -17,7 +17,7 @@ SHORT_ROW = 16
 
 
 def log_joint(model: HMM, batch: Batch, states: Any, threads: int | None) -> Any:
-    path = paths.matching(states, batch, model.n_states)
+    path = paths.matching(states, batch, model.n_states, model.states)
     return batch.per_sequence(_joint_scores(model, batch, path, threads))
 
 

@@ -45,7 +45,7 @@ def pseudo_residuals(model: HMM, batch: Batch, given: str, seed: Seed, threads: 
             scores[rows][np.isnan(values)] = np.nan
 
     share(score, np.arange(len(blocks) + 1), 20 * BLOCK, threads)
-    return batch.per_step(scores if family.n_columns > 1 else scores[:, 0])
+    return batch.per_cell(scores if family.n_columns > 1 else scores[:, 0])
 
 
 def _state_weights(model: HMM, batch: Batch, given: str, threads: int | None) -> Floats:

@@ -54,7 +54,7 @@ def emissions(model: Any, x: Any, *, column: int = 0, names: Any = None, ax: Any
     ax = _canvas.axes(ax, 6.5, 4)
     _draw_histogram(ax, values, edges)
     marker = {"marker": "o", "markersize": 3, "linewidth": 1} if whole else {}
-    names, palette = _canvas.labels(names, n), _canvas.colours(n)
+    names, palette = _canvas.labels(model.states if names is None else names, n), _canvas.colours(n)
     handles = ax.plot(places, curves.sum(axis=1), "--", color=_canvas.INK, label="all", zorder=3)
     for j in np.sort(np.argsort(-shares)[:50]):
         handles += ax.plot(places, curves[:, j], color=palette[j], label=names[j], **marker)

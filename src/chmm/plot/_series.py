@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from chmm._batch import Batch
 from chmm._chain import paths
 from chmm._segments import segments
 from chmm._typing import Array, Floats, Ints
@@ -28,7 +29,8 @@ def states(x: Any, path: Any, *, times: Any = None, names: Any = None, ax: Any =
     values, given = _canvas.table("x", x), paths.read("path", path)
     if given.lengths.tolist() != [len(values)]:
         raise ValueError(f"x has {len(values)} steps, but path has {given.lengths}")
-    path = paths.numbered("path", given, 1 << 24)
+    path, own = paths.self_numbered("path", given, 1 << 24)
+    names = own if names is None else names
     n = int(path.max()) + 1
     palette, names, runs = _canvas.colours(n), _canvas.labels(names, n), segments(path)
     if len(runs) <= BINS:
@@ -61,6 +63,7 @@ def posteriors(table: Any, *, times: Any = None, names: Any = None, ax: Any = No
     `table` has shape (T, N), as from `posteriors` or `filter`. The rest is as for `states`.
     """
     values = _canvas.table("table", table)
+    names = Batch.of(table, None).columns if names is None else names
     n, cuts = values.shape[1], _cuts(len(values), BINS // 2)
     means, names = _bin_means(values, cuts), _canvas.labels(names, n)
     if not np.allclose(means.sum(axis=1), 1, atol=1e-3):
