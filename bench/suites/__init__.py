@@ -8,6 +8,7 @@ NAMES = (
     "families",
     "random",
     "scaling",
+    "dask",
     "embedding",
     "fits",
     "queries",

@@ -14,6 +14,7 @@ from chmm._simd import instruction_set
 from chmm._stream import Stream
 
 if TYPE_CHECKING:
+    from chmm import dask as dask
     from chmm import plot
     from chmm._chain.chain import MarkovChain
     from chmm._emissions.bernoulli import Bernoulli
@@ -129,8 +130,8 @@ if not TYPE_CHECKING:  # a checker would take any misspelt name for a lazy one
     def __getattr__(name):
         if name in _LAZY:
             return globals().setdefault(name, getattr(importlib.import_module(_LAZY[name]), name))
-        if name == "plot":
-            return importlib.import_module("chmm.plot")
+        if name in ("dask", "plot"):
+            return importlib.import_module(f"chmm.{name}")
         raise AttributeError(f"module 'chmm' has no attribute {name!r}")
 
     def __dir__():

@@ -14,7 +14,7 @@ class ImpossibleSequenceError(ValueError):
         self.step = step
 
     def __str__(self) -> str:
-        return f"sequence {self.sequence} is impossible at step {self.step}: {self.args[2]}"
+        return f"sequence {self.sequence!r} is impossible at step {self.step}: {self.args[2]}"
 
 
 class ConvergenceWarning(UserWarning):

@@ -16,6 +16,9 @@ NO_DATA = "x has no observations to train on"
 class Source(ABC):
     """Batches of whole sequences that a trainer can visit again and again."""
 
+    threads: int | None = None
+    """The most threads for each task unless the caller says. A parallel source lowers it."""
+
     @abstractmethod
     def map(self, task: Callable[[int, Any], Result]) -> Iterable[Result]:
         """Give `task(number, batch)` for every batch, in order, numbering them from 0.
@@ -73,12 +76,13 @@ class Passes:
 
     def __init__(self, source: Source, threads: int | None) -> None:
         self.source, self.threads = source, threads
+        self._task_threads = source.threads if threads is None else threads
 
     def counts(self, models: Sequence[HMM], over: Paths = "allowed") -> list[Counts]:
-        return self._total(partial(_counts, models, self.threads, over), Counts.__add__)
+        return self._total(partial(_counts, models, self._task_threads, over), Counts.__add__)
 
     def scores(self, models: Sequence[HMM]) -> list[tuple[float, float]]:
-        task = partial(_scores, models, self.threads)
+        task = partial(_scores, models, self._task_threads)
         return self._total(task, lambda a, b: (a[0] + b[0], a[1] + b[1]))
 
     def _total(
