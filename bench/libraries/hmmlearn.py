@@ -22,7 +22,8 @@ class _GMMHMM(hmm.GMMHMM):  # type: ignore[misc, unused-ignore]
         """Skip the k-means that `fit` runs, and discards, even when every parameter is given."""
 
 
-def estimator_for(model: Model, implementation: str) -> Any:
+def estimator_for(model: Model, implementation: str, hmm: Any = hmm) -> Any:
+    """`hmm` may be another module with the same classes."""
     common = {
         "n_components": len(model.start),
         "implementation": implementation,
@@ -42,7 +43,8 @@ def estimator_for(model: Model, implementation: str) -> Any:
             estimator.means_, estimator.covars_ = means, covariances
         case GaussianMixture(weights, means, covariances):
             kind = "full" if family.is_full else "diag"
-            estimator = _GMMHMM(n_mix=weights.shape[1], covariance_type=kind, **common)
+            mixture = _GMMHMM if issubclass(_GMMHMM, hmm.GMMHMM) else hmm.GMMHMM
+            estimator = mixture(n_mix=weights.shape[1], covariance_type=kind, **common)
             estimator.weights_, estimator.means_, estimator.covars_ = weights, means, covariances
     estimator.startprob_, estimator.transmat_ = model.start, model.transitions
     return estimator

@@ -13,4 +13,5 @@ NAMES = (
     "fits",
     "queries",
     "tagger",
+    "sklearn",
 )

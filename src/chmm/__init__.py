@@ -16,6 +16,7 @@ from chmm._stream import Stream
 if TYPE_CHECKING:
     from chmm import dask as dask
     from chmm import plot
+    from chmm import sklearn as sklearn
     from chmm._chain.chain import MarkovChain
     from chmm._emissions.bernoulli import Bernoulli
     from chmm._emissions.gamma import Gamma
@@ -130,7 +131,7 @@ if not TYPE_CHECKING:  # a checker would take any misspelt name for a lazy one
     def __getattr__(name):
         if name in _LAZY:
             return globals().setdefault(name, getattr(importlib.import_module(_LAZY[name]), name))
-        if name in ("dask", "plot"):
+        if name in ("dask", "plot", "sklearn"):
             return importlib.import_module(f"chmm.{name}")
         raise AttributeError(f"module 'chmm' has no attribute {name!r}")
 

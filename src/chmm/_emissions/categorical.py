@@ -147,12 +147,15 @@ class Categorical(Emissions):
         self._check_frozen(frozen)
         if "probs" in frozen:
             return self
-        n_states, n_symbols = self._probs.shape
-        counts = statistics.reshape(n_symbols + 1, -1)[:n_symbols, :n_states].T
         family = type(self).__new__(type(self))
-        probs = priors.dirichlet_mode(self, self._probs, counts, prior)
+        probs = priors.dirichlet_mode(self, self._probs, self._counts(statistics), prior)
         family._set(_checks.frozen(probs), self._alphabet)
         return family
+
+    def _counts(self, statistics: Floats) -> Floats:
+        """A view of the statistics, shaped like `probs`."""
+        n_states, n_symbols = self._probs.shape
+        return statistics.reshape(n_symbols + 1, -1)[:n_symbols, :n_states].T
 
     def log_prior(self, prior: Prior) -> float:
         return priors.log_dirichlet(self, self._probs, prior)
