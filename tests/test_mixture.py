@@ -102,3 +102,10 @@ def test_compact_covariances():
     assert_array_equal(spherical.covariances[1, 0], [4] * 4)
     with pytest.raises(ValueError, match=r"weights has shape \(2, 2\)"):
         chmm.GaussianMixture(np.eye(2), means, means + 1)
+
+
+@pytest.mark.parametrize("kind", ["diagonal", "full"])
+def test_the_search_does_not_shrink_a_constant_column(kind):
+    x = np.column_stack((np.random.default_rng(0).normal(size=60), np.zeros(60)))
+    found = chmm.fit(x, 2, chmm.GaussianMixture, kind=kind, effort=0.1).model.emissions.covariances
+    assert found.reshape(4, -1)[:, -1].min() > 1e-3

@@ -72,15 +72,18 @@ class Problem:
         labels = (
             guesses if steps.labels is None else np.where(steps.labels < 0, guesses, steps.labels)
         )
+        wide = model.emissions
         if not self.rules.frozen_emissions:
             states = np.where(guesses < 0, -1, labels)
-            family = model.emissions._scattered(steps.batch.values, states, rng)
-            if family is not model.emissions:
+            family = wide._scattered(steps.batch.values, states, rng)
+            if family is not wide:
                 model = HMM._trusted(model.start, model.transitions, family, model.end)
         try:
-            return steps.given(model, labels)
+            counts = steps.given(model, labels)
         except ImpossibleSequenceError:
             return None
+        # No floor lies above the current spread, so a narrowed one must not be kept.
+        return replace(counts, emissions=counts.emissions_for(wide), family=wide)
 
     def revived(self, counts: Counts, more: Counts) -> HMM:
         """EM takes for ever to bring back a probability that it has driven to nearly zero."""
