@@ -37,7 +37,9 @@ EXCLUDED = {
     "pins a poor start: two components on one cluster must stay where k-means put them": [
         r"::test_chunked"
     ],
-    "hmmlearn fails it too: it sets gmms_, which no longer exists": [r"test_gmm_hmm\.py"],
+    "hmmlearn fails it too: it sets gmms_, which no longer exists": [
+        r"test_gmm_hmm\.py.*::test_(sample|score|fit\[)"
+    ],
 }
 
 for name in hmmlearn.hmm.__all__:

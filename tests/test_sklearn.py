@@ -127,10 +127,12 @@ def test_named_columns_are_matched():
         observations("Gaussian diag"), columns=[*"abcd"]
     )
     model = estimator("Gaussian diag", tol=None).fit(table)
+    mixed = estimator("Gaussian diag", tol=None).fit([table[:0], table[[*"dcba"]]])
+    assert_allclose(mixed.means_, model.means_)
     states = model.predict(table[[*"dcba"]])
     assert type(states) is np.ndarray
     assert_array_equal(states, model.predict(table.to_numpy()))
-    with pytest.raises(ValueError, match="fitted on"):
+    with pytest.raises(ValueError, match="the model takes"):
         model.score(table.rename(columns={"a": "z"}))
 
 

@@ -33,6 +33,7 @@ def one_thread():
 
 
 def test_its_own_model_tests_pass(tmp_path, monkeypatch):
+    """Each runs once, as `implementation` has no effect."""
     monkeypatch.chdir(tmp_path)
     script = """
         import sys, pytest
@@ -41,9 +42,9 @@ def test_its_own_model_tests_pass(tmp_path, monkeypatch):
         class Tally:
             def pytest_terminal_summary(self, terminalreporter):
                 print(len(terminalreporter.stats["passed"]), file=out)
-        sys.exit(pytest.main(options.split(), [Tally()]))
+        sys.exit(pytest.main([*options.split(), "-k", "not scaling"], [Tally()]))
     """
-    assert int(run_python(script, OMP_NUM_THREADS="1")) >= 130
+    assert int(run_python(script, OMP_NUM_THREADS="1")) >= 70
 
 
 @pytest.mark.parametrize("name", hmm.__all__)

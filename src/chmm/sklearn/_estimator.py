@@ -54,8 +54,9 @@ class Estimator(Queries):
         lengths = y if lengths is None else lengths
         given = self._given()
         located = given.get(self._groups[2].name)
-        if located is not None and hasattr(self, "feature_names_in_"):
-            X = _inputs.in_order(X, list(self.feature_names_in_))
+        names = [] if located is None else list(getattr(self, "feature_names_in_", ()))
+        if names := names or _inputs.column_names(X):
+            X = _inputs.in_order(X, names)
         batch = self._as_batch(X, lengths, self._n_features if located is None else self.n_features)
         if not len(batch.values):
             raise ValueError("X has no steps to fit")
@@ -72,9 +73,9 @@ class Estimator(Queries):
             if not (group.name in given and group.name in frozen):
                 self._store(group, found[group.name])
         self._learned = self._arrays(self)
-        if names := _inputs.column_names(X[0] if isinstance(X, list | tuple) else X):
+        if names:
             self.feature_names_in_ = np.array(names, dtype=object)
-        elif located is None:
+        else:
             vars(self).pop("feature_names_in_", None)
         if self.n_iter and (self.tol or 0) > 0 and not self.monitor_.converged:
             message = f"the likelihood had not converged after n_iter={self.n_iter} iterations"
@@ -118,12 +119,13 @@ class Estimator(Queries):
         model = self._assembled(flat | given)
         if self._groups[2].name in given:
             return model  # the states are told apart already
+        model.log_likelihood(batch)  # names any bad value by its place before sorting
         seed = _inputs.generator(0 if self.random_state is None else self.random_state)
         # A flat chain says nothing of the states, and holding it would leave them in any order.
         held = {k: v for k, v in given.items() if k not in ("start", "transitions") or np.ptp(v)}
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             search = fit(
-                batch,
+                _inputs.sorted_sequences(batch),
                 n,
                 self._family,
                 seed,

@@ -8,6 +8,8 @@ from chmm import _sampling
 from chmm._batch import Batch
 from chmm._sequences import Sequences
 
+MOST_SORTED = 1 << 20  # values
+
 
 def as_batch(x: Any, lengths: Any, n_columns: int | None) -> Batch:
     """`n_columns` is None if the data decides it."""
@@ -40,9 +42,21 @@ def _holds_rows(x: list[Any] | tuple[Any, ...], n_columns: int | None, joined: b
     return n_columns > 1
 
 
-def column_names(x: Any) -> list[str] | None:
-    names = list(getattr(x, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+def sorted_sequences(batch: Batch) -> Batch:
+    """An order for the search that does not depend on the caller's. Large data is not copied."""
+    if len(batch.bounds) < 3 or batch.values.size > MOST_SORTED:
+        return batch
+    filled = np.flatnonzero(batch.lengths)
+    firsts = batch.bounds[filled]
+    totals = np.add.reduceat(np.nan_to_num(batch.values), firsts, dtype=np.float64)
+    order = np.lexsort((*batch.values[firsts].T, *totals.T, batch.lengths[filled]))
+    return Batch.of(Sequences(batch.values, batch.lengths)[filled[order]], None)
+
+
+def column_names(x: Any) -> list[str]:
+    """Those of a table, or of the first in a list, if they are all text."""
+    names = list(getattr(x[0] if isinstance(x, list | tuple) and x else x, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def in_order(x: Any, names: list[str]) -> Any:
@@ -50,10 +64,10 @@ def in_order(x: Any, names: list[str]) -> Any:
     if isinstance(x, list | tuple) and len(x) and hasattr(x[0], "columns"):
         return [in_order(table, names) for table in x]
     found = column_names(x)
-    if found is None or found == names:
+    if not found or found == names:
         return x
     if sorted(found) != sorted(names):
-        raise ValueError(f"X has the columns {found}, but the model was fitted on {names}")
+        raise ValueError(f"X has the columns {found}, but the model takes {names}")
     return x[names]
 
 
