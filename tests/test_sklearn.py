@@ -126,13 +126,13 @@ def test_named_columns_are_matched():
     table = pytest.importorskip("pandas").DataFrame(
         observations("Gaussian diag"), columns=[*"abcd"]
     )
-    model = estimator("Gaussian diag", tol=None).fit(table)
-    mixed = estimator("Gaussian diag", tol=None).fit([table[:0], table[[*"dcba"]]])
+    model = estimator("Gaussian diag", tol=None).fit(table, [90, 310])
+    mixed = estimator("Gaussian diag", tol=None).fit([table[:90], table[90:][[*"dcba"]]])
     assert_allclose(mixed.means_, model.means_)
-    states = model.predict(table[[*"dcba"]])
+    states = model.predict(table[[*"dcba"]].astype("Float64"))
     assert type(states) is np.ndarray
     assert_array_equal(states, model.predict(table.to_numpy()))
-    with pytest.raises(ValueError, match="the model takes"):
+    with pytest.raises(ValueError, match="'a'"):
         model.score(table.rename(columns={"a": "z"}))
 
 

@@ -10,6 +10,7 @@ from chmm import _checks
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._model import HMM
+from chmm._names import UNNAMED, Names
 from chmm._typing import Floats
 from chmm.sklearn import _arguments, _inputs
 from chmm.sklearn._snapshot import Snapshot
@@ -139,10 +140,12 @@ class Attributes(BaseEstimator):
         emissions = self._family.from_parameters(own, self._options())
         return HMM(parameters["start"], parameters["transitions"], emissions)
 
-    def _as_batch(self, x: Any, lengths: Any, n_columns: int | None) -> Batch:
-        return _inputs.as_batch(x, lengths, n_columns)
+    def _as_batch(self, x: Any, lengths: Any, n_columns: int | None, names: Names) -> Batch:
+        return _inputs.as_batch(x, lengths, n_columns, names)
+
+    def _names(self) -> Names:
+        columns = vars(self).get("feature_names_in_")
+        return UNNAMED if columns is None else Names(None, tuple(columns))
 
     def _read(self, model: HMM, x: Any, lengths: Any) -> Batch:
-        if type(x) is not np.ndarray and hasattr(self, "feature_names_in_"):
-            x = _inputs.in_order(x, list(self.feature_names_in_))
-        return model._read(self._as_batch(x, lengths, model.emissions.n_columns))
+        return model._read(self._as_batch(x, lengths, model.emissions.n_columns, self._names()))

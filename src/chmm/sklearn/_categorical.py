@@ -7,6 +7,7 @@ import numpy as np
 
 from chmm._batch import Batch
 from chmm._emissions.categorical import Categorical
+from chmm._names import Names
 from chmm._results import Counts
 from chmm._typing import Array
 from chmm.sklearn._attributes import CHAIN, Group
@@ -50,9 +51,9 @@ class CategoricalHMM(Estimator):
         params = super().get_params(deep)
         return params | {"n_features": self._n_features} if "n_features" in params else params
 
-    def _as_batch(self, x: Any, lengths: Any, n_columns: int | None) -> Batch:
-        batch = super()._as_batch(x, lengths, 1)
-        if batch.single and batch.values.ndim == 2 and len(batch.values) == 1:
+    def _as_batch(self, x: Any, lengths: Any, n_columns: int | None, names: Names) -> Batch:
+        batch = super()._as_batch(x, lengths, 1, names)
+        if batch.single and batch.values.ndim == 2 and len(batch.values) == 1 < batch.values.size:
             return Batch.alone(batch.values[0])  # hmmlearn reads a lone row as a sequence
         return batch
 

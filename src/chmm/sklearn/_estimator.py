@@ -15,6 +15,7 @@ from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._errors import ConvergenceWarning
 from chmm._model import HMM
+from chmm._names import UNNAMED
 from chmm._results import Counts
 from chmm._training.fit import fit
 from chmm._training.prior import Prior
@@ -53,11 +54,10 @@ class Estimator(Queries):
         self._check_training()
         lengths = y if lengths is None else lengths
         given = self._given()
-        located = given.get(self._groups[2].name)
-        names = [] if located is None else list(getattr(self, "feature_names_in_", ()))
-        if names := names or _inputs.column_names(X):
-            X = _inputs.in_order(X, names)
-        batch = self._as_batch(X, lengths, self._n_features if located is None else self.n_features)
+        if self._groups[2].name in given:
+            batch = self._as_batch(X, lengths, self.n_features, self._names())
+        else:
+            batch = self._as_batch(X, lengths, self._n_features, UNNAMED)
         if not len(batch.values):
             raise ValueError("X has no steps to fit")
         values = as_numbers(batch.values)
@@ -73,7 +73,7 @@ class Estimator(Queries):
             if not (group.name in given and group.name in frozen):
                 self._store(group, found[group.name])
         self._learned = self._arrays(self)
-        if names:
+        if names := batch.names.columns:
             self.feature_names_in_ = np.array(names, dtype=object)
         else:
             vars(self).pop("feature_names_in_", None)

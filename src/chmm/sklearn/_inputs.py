@@ -6,24 +6,27 @@ import numpy as np
 
 from chmm import _sampling
 from chmm._batch import Batch
+from chmm._frames import are_frames
+from chmm._names import Names
 from chmm._sequences import Sequences
 
 MOST_SORTED = 1 << 20  # values
 
 
-def as_batch(x: Any, lengths: Any, n_columns: int | None) -> Batch:
-    """`n_columns` is None if the data decides it."""
-    if isinstance(x, list | tuple) and _holds_rows(x, n_columns, lengths is not None):
-        x = np.asarray(x)
-    elif isinstance(x, list | tuple):
-        x = Sequences(x)
-    batch = Batch.of(x, n_columns)
+def as_batch(x: Any, lengths: Any, n_columns: int | None, names: Names) -> Batch:
+    """Plain arrays, with a frame's column names. `n_columns` is None if the data decides it."""
+    if isinstance(x, list | tuple) and not are_frames(x):
+        x = np.asarray(x) if _holds_rows(x, n_columns, lengths is not None) else Sequences(x)
+    framed = None if type(x) is np.ndarray else Batch.framed(x, n_columns, names)
+    batch = framed or Batch.of(x, n_columns)
+    if batch.columns and all(isinstance(name, str) for name in batch.columns):
+        names = Names(None, batch.columns)
     if lengths is None:
-        return Batch(batch.values, batch.bounds, batch.single)
+        return Batch(batch.values, batch.bounds, batch.single, names=names)
     if not batch.single:
         raise ValueError("X holds many sequences already, so it takes no lengths")
     lengths = [lengths] if isinstance(lengths, int | np.integer) else lengths
-    return Batch.of(Sequences(batch.values, lengths), n_columns)
+    return Batch(batch.values, Sequences(batch.values, lengths)._bounds, False, names=names)
 
 
 def _holds_rows(x: list[Any] | tuple[Any, ...], n_columns: int | None, joined: bool) -> bool:
@@ -51,24 +54,6 @@ def sorted_sequences(batch: Batch) -> Batch:
     totals = np.add.reduceat(np.nan_to_num(batch.values), firsts, dtype=np.float64)
     order = np.lexsort((*batch.values[firsts].T, *totals.T, batch.lengths[filled]))
     return Batch.of(Sequences(batch.values, batch.lengths)[filled[order]], None)
-
-
-def column_names(x: Any) -> list[str]:
-    """Those of a table, or of the first in a list, if they are all text."""
-    names = list(getattr(x[0] if isinstance(x, list | tuple) and x else x, "columns", ()))
-    return names if all(isinstance(name, str) for name in names) else []
-
-
-def in_order(x: Any, names: list[str]) -> Any:
-    """A table with its columns as they were in training."""
-    if isinstance(x, list | tuple) and len(x) and hasattr(x[0], "columns"):
-        return [in_order(table, names) for table in x]
-    found = column_names(x)
-    if not found or found == names:
-        return x
-    if sorted(found) != sorted(names):
-        raise ValueError(f"X has the columns {found}, but the model takes {names}")
-    return x[names]
 
 
 def generator(random_state: Any) -> np.random.Generator:

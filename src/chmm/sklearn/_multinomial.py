@@ -7,6 +7,7 @@ import numpy as np
 from chmm._batch import Batch
 from chmm._emissions.multinomial import Multinomial
 from chmm._model import HMM
+from chmm._names import Names
 from chmm._typing import Array
 from chmm.sklearn._attributes import CHAIN, Group
 from chmm.sklearn._estimator import Estimator
@@ -49,8 +50,8 @@ class MultinomialHMM(Estimator):
     ) -> None:
         self._keep(locals())
 
-    def _as_batch(self, x: Any, lengths: Any, n_columns: int | None) -> Batch:
-        batch = super()._as_batch(x, lengths, n_columns)
+    def _as_batch(self, x: Any, lengths: Any, n_columns: int | None, names: Names) -> Batch:
+        batch = super()._as_batch(x, lengths, n_columns, names)
         if batch.values.size == len(batch.values) > 0:
             raise ValueError(f"X has one column, but {FOR_SYMBOLS}")
         return batch
