@@ -1,6 +1,7 @@
 """Heats of fresh starts, each followed by moves from its winner, on data in memory."""
 
 import math
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -17,6 +18,7 @@ from chmm._training.search.views import Views
 MOST_HEATS = 6
 N_WITNESSES = 3  # starts that must reach one optimum for a single heat to be enough
 SAME_HEIGHT = 0.05  # of log-likelihood
+THIN = 50  # steps for each parameter, below which single steps pin parameters in place
 # In nominal nanoseconds, since a clock would make the result vary.
 HEATS_BUDGET = 2e9
 MOVES_BUDGET = 2e10
@@ -64,8 +66,7 @@ class Explorer:
         failures = 0
         while failures <= n // 8 and not self._has_spent(MOVES_BUDGET):
             nearby = moves(problem, self._steps, self._views, best.counts, self._background, rng)
-            blurs = 0.1, 10 ** rng.uniform(0, 1.5)
-            revived = (problem.revived(best.counts, self._background * blur) for blur in blurs)
+            revived = [problem.revived(best.counts, blur) for blur in self._blurs()]
             before = best
             # The revived begin nearly at the top, and would crowd the others out of one race.
             for models in (islice(nearby, n_moves), revived):
@@ -74,6 +75,15 @@ class Explorer:
                     best = min(best, found, key=lambda climber: climber.rank)
             failures = failures + 1 if best.collapsed or _ties(best, before) else 0
         return best
+
+    def _blurs(self) -> list[Counts]:
+        """A trace of everything, a little more, and on thin data enough to melt the emissions."""
+        rng, background, n_rows = self._rng, self._background, len(self._steps.batch.values)
+        blurs = [background * 0.1, background * 10 ** rng.uniform(0, 1.5)]
+        if n_rows < THIN * self._problem.flat.emissions.n_parameters:
+            size = n_rows / self._n * 10 ** rng.uniform(-0.3, 0.7)
+            blurs.append(replace(blurs[0], emissions=background.emissions * size))
+        return blurs
 
     def _has_spent(self, budget: float) -> bool:
         return bool(self._race.n_passes * self._pass_cost > budget * self._effort)
