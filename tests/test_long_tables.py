@@ -90,6 +90,16 @@ def test_labels_follow_the_rows_and_weights_the_ids(table):
         chmm.baum_welch(MODEL, x, weights=weights[1:])
 
 
+def test_data_that_changes_later_is_not_read_past_its_end():
+    frame, array = pd.DataFrame(X, columns=["a", "b"]), X.copy()
+    batches = [chmm.Sequences(x, lengths=[100, 200]) for x in (frame, array)]
+    frame.loc[len(frame)] = 0.0
+    array.resize((100, 2), refcheck=False)
+    for x in batches:
+        with pytest.raises(ValueError, match="changed"):
+            MODEL.posteriors(x)
+
+
 def test_errors():
     gaps = TABLE.assign(gap=TABLE["time"].where(TABLE["time"] > 0))
     for table in (gaps, pl.from_pandas(gaps)):
@@ -99,6 +109,8 @@ def test_errors():
             chmm.Sequences.from_table(table, "who", order="gap")
         with pytest.raises(ValueError, match="by is 'id', which is not"):
             chmm.Sequences.from_table(table, "id")
+        with pytest.raises(ValueError, match="no column of observations"):
+            chmm.Sequences.from_table(table[["who"]], "who")
         with pytest.raises(TypeError, match="from_table"):
             chmm.Sequences(table)
     with pytest.raises(TypeError, match="from_table"):

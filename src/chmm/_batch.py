@@ -88,6 +88,8 @@ class Batch:
 
         assert batch.table is not None
         batch.values = values_of(batch.table, names.columns, alphabets, encode)
+        if len(batch.values) != batch.bounds[-1]:
+            raise ValueError("the frame's rows have changed since its Sequences was made")
         batch.names, batch.encoded = names, alphabets is not None
         return batch
 

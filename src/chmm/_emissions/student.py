@@ -37,6 +37,7 @@ class StudentT(NormalFamily):
         self._components = Components.checked(means, dispersions, kind, 1, "dispersions")
         dof = _checks.real_array("dof", dof, 0, 1)
         _checks.require_all("dof", dof, dof > 0, "it must be positive")
+        _checks.require_all("dof", dof, dof >= 1e-300, "it must be at least 1e-300")
         if dof.shape not in ((), (self.n_states,)):
             raise ValueError(f"dof has shape {dof.shape}, but there are {self.n_states} states")
         self._set(np.full(self.n_states, dof))

@@ -170,6 +170,8 @@ def run(
     cdef cnp.npy_intp size = cnp.PyArray_SIZE(bounds) - 1
     cdef cnp.ndarray scores = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
     cdef cnp.ndarray statistics = None
+    if (<int64_t*>data_of(bounds))[size] > cnp.PyArray_SIZE(values) // model.n_columns:
+        raise ValueError("the observations were changed after their lengths were checked")
     describe(&job, prepared, &model, operation, values, output)
     job.n_sequences = size
     if operation == COUNTS:

@@ -34,6 +34,8 @@ def grouped(frame: Any, by: Any, columns: Any, order: Any) -> tuple[Table, Ints]
         places = [k for k, name in enumerate(own) if name not in keys and name != order]
     else:
         places = places_of(columns if isinstance(columns, list) else [columns], own)
+    if not places:
+        raise ValueError("the table has no column of observations besides `by` and `order`")
     observed = library.selected(frame, places)
     if not (columns is None or isinstance(columns, list)):
         (observed,) = library.columns(observed)
