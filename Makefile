@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 
-.PHONY: build demo test lint bench wheel clean
+.PHONY: build demo test fuzz leaks lint bench wheel clean
 .PRECIOUS: $(VENV)/group-%
 
 build: $(VENV)/built
@@ -21,6 +21,12 @@ lint: build $(VENV)/group-test $(VENV)/group-lint
 	$(BIN)/ruff format --check .
 	@PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
 	$(BIN)/mypy
+
+fuzz: build $(VENV)/group-test
+	$(BIN)/python tests/fuzz.py $(ARGS)
+
+leaks: build $(VENV)/group-test
+	$(BIN)/python tests/leaks.py $(ARGS)
 
 # These two variables would hold the peers' BLAS below its best.
 bench: build $(VENV)/peers

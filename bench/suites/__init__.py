@@ -14,4 +14,5 @@ NAMES = (
     "queries",
     "tagger",
     "sklearn",
+    "frames",
 )
