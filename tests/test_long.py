@@ -15,6 +15,8 @@ from models import (
     random_sequence,
 )
 
+import chmm
+
 pytestmark = pytest.mark.usefixtures("simd")
 
 BLANK = 2
@@ -100,6 +102,16 @@ def late_verdict():
 
 def test_a_negligible_state_is_carried_across_every_seam():
     check(*late_verdict())
+
+
+def test_a_state_that_underflows_at_a_seam_and_is_needed_far_beyond():
+    """State 0 is a trap, which the last 5,000 steps rule out however much one step favours it."""
+    model = chmm.HMM([0.5, 0.5], [[1, 0], [0.01, 0.99]], chmm.Precomputed(2))
+    for step in range(2048, 2560, 16):
+        logs = np.tile([-60.0, 0.0], (8000, 1))
+        logs[step], logs[step + 1 : step + 200] = (0, -800), 0
+        assert_probabilities(model.posteriors(logs)[:, 1], np.ones(8000))
+        assert_probabilities(model.expected_counts(logs).transitions[1, 1], 7999)
 
 
 @pytest.mark.parametrize("structure", ["dense", "periodic"])

@@ -142,4 +142,6 @@ cdef Status close_pieces(
             if step <= s.task.own:
                 s.pieces[lane].score = scores[lane]
                 exits |= s.pieces[lane].exit != NULL
+            elif s.form == FAST and s.pieces[lane].tail_known and not bears_tail(s, alpha, lane):
+                return OUT_OF_RANGE
     return write_exits(s, alpha, first, stop, totals, logs) if exits else OK

@@ -41,6 +41,16 @@ cdef bint is_whole(const Sweep* s, const double* predicted, int live) noexcept n
     return True
 
 
+cdef bint bears_tail(const Sweep* s, const double* alpha, int lane) noexcept nogil:
+    """Whether α is right wherever a piece's given last posterior has any weight."""
+    cdef const double* tail = s.pieces[lane].tail
+    cdef Py_ssize_t state
+    for state in range(s.model.n_states):
+        if tail[state] > NEGLIGIBLE and alpha[cell(s, state, lane)] < s.floors[lane]:
+            return False
+    return True
+
+
 cdef void watch_run(
     Sweep* s, const double* alphas, const double* predicted, double* emissions, Py_ssize_t steps,
     int live,
