@@ -97,12 +97,14 @@ def pair_posteriors(model: "HMM", batch: Batch, threads: int | None) -> Any:
 def viterbi_table(model: "HMM", batch: Batch, threads: int | None) -> tuple[Floats, Ints]:
     log_delta = state_table(model, batch)
     psi = _checks.new_result(log_delta.shape, np.int64)
-    run(model, Op.forward_table, batch, threads, log_delta, best=True)
+    # ψ comes from rows without the running score, which after an outlier would swamp them.
+    run(model, Op.filter, batch, threads, log_delta, best=True)
     # In blocks, so that Ctrl-C is heard.
     block = max(1, (1 << 27) // _transitions.entries(model.transitions).size)
     for first in range(0, len(psi), block):
         model._prepared.backpointers(log_delta[first : first + block], psi[first + 1 :])
     psi[batch.bounds[:-1][batch.lengths > 0]] = 0
+    run(model, Op.forward_table, batch, threads, log_delta, best=True)
     return log_delta, psi
 
 

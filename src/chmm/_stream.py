@@ -163,7 +163,7 @@ class Stream(Filter):
         model = self._model
         deltas, vector = _inference.state_table(model, batch), np.zeros(2 * model.n_states)
         ends = {"with_end": False, "entry": self._frontier.entry, "exit": vector}
-        _inference.run(model, Op.forward_table, batch, None, deltas, best=True, **ends)
+        _inference.run(model, Op.filter, batch, None, deltas, best=True, **ends)
         pointers = np.empty((len(deltas) + 1, model.n_states), dtype=np.int64)
         pointers[0] = self._frontier.pointers
         model._prepared.backpointers(deltas, pointers[1:])

@@ -87,6 +87,8 @@ cdef Status forward_block(
         prefetch_share(&s.upcoming, t + count, steps)
         if s.longest <= SHORT:
             prefetch_output(s, step, count)
+        if operation == STEP_SCORES:
+            set_score_aside(s)
         if s.form == WIDE:
             wide_run(
                 s, step, count, emissions + at, alphas + at, kept + at if kept != NULL else NULL,
@@ -112,7 +114,9 @@ cdef Status forward_block(
 
     if status != OK:
         return status
-    if operation == FILTER:
+    if operation == FILTER and s.form == BEST:
+        write_rows(s, begin, steps, alphas, s.stride, s.model.n_states)
+    elif operation == FILTER:
         write_probabilities(s, begin, steps, alphas, s.form == WIDE)
     elif operation == STEP_SCORES:
         write_rows(s, begin, steps, s.staging, s.width, 1)

@@ -64,22 +64,23 @@ cdef void stage_logs(const Sweep* s, const double* row, double* result) noexcept
             store(result + k, add(value, score))
 
 
-cdef void stage_step_score(Sweep* s, const double* alpha, double* result) noexcept nogil:
-    """log P(this step | the earlier ones), as the difference of two running scores.
+cdef void set_score_aside(Sweep* s) noexcept nogil:
+    """Score the next step from zero, since a total that outliers have swollen would swallow it."""
+    s.previous = s.score
+    fill(<double*>&s.score, 3 * LANES, 0)
 
-    The parts are subtracted before they are added, so that no large total cancels.
-    """
+
+cdef void stage_step_score(Sweep* s, const double* alpha, double* result) noexcept nogil:
+    """log P(this step | the earlier ones). It then joins the score that was set aside."""
     cdef Py_ssize_t lane
-    cdef Score change
+    cdef vec change
     cdef double logs[LANES]
     cdef double totals[LANES]
     final_shares(s, alpha, False, s.spare, totals, logs)
-    for lane in range(s.width):
-        change.offset[lane] = s.score.offset[lane] - s.previous.offset[lane]
-        change.error[lane] = s.score.error[lane] - s.previous.error[lane]
-        change.error[lane] += logs[lane] - s.previous_log[lane]
-        change.exponent[lane] = s.score.exponent[lane] - s.previous.exponent[lane]
-        s.previous_log[lane] = logs[lane]
     for lane from 0 <= lane < s.width by WIDTH:
-        store(result + lane, score_of(&change, lane))
-    s.previous = s.score
+        change = sub(load(logs + lane), load(s.previous_log + lane))
+        store(result + lane, add(score_of(&s.score, lane), change))
+        store(s.previous_log + lane, load(logs + lane))
+        add_offset(&s.previous, lane, load(s.score.offset + lane))
+        add_exponent(&s.previous, lane, load(s.score.exponent + lane))
+    s.score = s.previous

@@ -98,7 +98,6 @@ cdef Status sweep_in_form(
     s.frontier = s.upcoming.asked = s.upcoming.count = 0
     fill(<double*>&s.score, 3 * LANES, 0)
     if task.operation == STEP_SCORES:
-        s.previous = s.score
         fill(s.previous_log, LANES, 0)
     if task.operation == EMISSION_TABLE:
         return write_emissions(s)

@@ -19,7 +19,7 @@ cdef enum Status:
 cdef enum Operation:
     SCORE
     STEP_SCORES
-    FILTER
+    FILTER  # for Viterbi, log δ up to a constant for each step
     FORWARD_TABLE
     PREDICTED_TABLE  # the forward table before each step's emission
     EMISSION_TABLE
