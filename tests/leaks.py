@@ -93,9 +93,10 @@ def workload(folder):
         "new tagger": lambda: pickle.loads(pickle.dumps(tagger)),
     }
     with contextlib.suppress(ImportError):
-        frame = __import__("pandas").DataFrame(rows)
-        heavy["frame"] = partial(normal.posteriors, frame)
-        heavy["bad frame"] = failing(model.posteriors, frame)
+        # A new one each time, since a frame keeps hundreds of weak references to dead views.
+        frame = partial(__import__("pandas").DataFrame, rows, copy=False)
+        heavy["frame"] = lambda: normal.posteriors(frame())
+        heavy["bad frame"] = failing(lambda: model.posteriors(frame()))
     return light, heavy, [model, normal, tagger, broken.emissions, x, long, rows, many, word]
 
 
