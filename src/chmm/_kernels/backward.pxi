@@ -171,7 +171,7 @@ cdef Status backward_block(
         write_probabilities(s, begin, owned, s.gammas, False)
     elif owned > 0 and task.operation == PAIRS:
         k = s.model.n_states * s.model.n_states
-        write_pairs(
+        status = write_pairs(
             s, alphas, s.messages + stride, paired,
             <double*>task.output + (s.pieces[0].first_pair + begin) * k,
         )

@@ -75,7 +75,7 @@ cdef void add_moves(
         dense_moves(s, alphas, messages, steps, moves)
 
 
-cdef void write_pairs(
+cdef Status write_pairs(
     const Sweep* s, const double* alphas, const double* messages, Py_ssize_t steps, double* pairs
 ) noexcept nogil:
     """ξ for each step of a lone piece, into zeroed N × N matrices."""
@@ -84,6 +84,9 @@ cdef void write_pairs(
     cdef double* moves = s.task.statistics + s.model.moves_at
     cdef Cursor cursor
     for t in range(steps):
+        # Writing a large matrix to fresh memory costs as much as a hundred steps of the sweep.
+        if n >= 64 and poll(s, 100) != OK:
+            return STOPPED
         fill(moves, s.model.emissions_at - s.model.moves_at, 0)
         add_moves(s, alphas + t * s.stride, messages + t * s.stride, 1, moves)
         for state in range(n):
@@ -92,3 +95,4 @@ cdef void write_pairs(
                 pairs[(t * n + state) * n + source_state(links, cursor, entry)] += moves[
                     entry * SLICE + cursor.place
                 ]
+    return OK
