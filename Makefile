@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 
-.PHONY: build demo test fuzz leaks lint bench wheel clean
+.PHONY: build demo test lint stress fuzz leaks bench docs wheel clean
 .PRECIOUS: $(VENV)/group-%
 
 build: $(VENV)/built
@@ -31,6 +31,12 @@ leaks: build $(VENV)/group-test
 # These two variables would hold the peers' BLAS below its best.
 bench: build $(VENV)/peers
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench $(ARGS)
+
+stress: build $(VENV)/group-test
+	$(BIN)/python tests/stress.py $(ARGS)
+
+docs: build $(VENV)/group-docs
+	$(BIN)/pdoc --docformat google --no-show-source -o build/docs chmm chmm.sklearn chmm.dask chmm.plot
 
 # The wheel is built from the sdist, which shows that the sdist is complete.
 wheel: $(VENV)/group-wheel
