@@ -143,3 +143,8 @@ def test_whole_sequences_are_not_taken_for_words():
     assert chmm.fit(chmm.Sequences(genes), 2, chmm.Categorical).model.emissions.symbols == (
         *"ACGT",
     )
+
+
+def test_sentences_and_states_of_equal_lengths():
+    model = chmm.fit_supervised([["a", "cat"], ["a", "dog"]], [[0, 1], [0, 1]], chmm.Categorical)
+    assert model.emissions.probs.tolist() == [[1, 0, 0], [0, 0.5, 0.5]]

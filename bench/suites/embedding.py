@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import subprocess
 import sys
 import threading
@@ -9,9 +10,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+import chmm
 
 from .. import models
 from ..cases import Case
@@ -145,11 +149,11 @@ def _call_from_threads(call: Callable[[], Any], count: int, n_threads: int) -> N
 
 
 def _import_time(bench: Bench) -> Iterator[Target]:
-    code = (
-        "import time, numpy; t = time.perf_counter(); import chmm; print(time.perf_counter() - t)"
-    )
-    if bench.pattern.search("import time"):
-        seconds = min(
-            float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(7)
-        )
-        yield Target("import time, beyond NumPy's", 1e3 * seconds, " ms", at_most=20)
+    """With bytecode, as pip installs it. Most names are loaded on first use."""
+    if not bench.pattern.search("import time"):
+        return
+    compileall.compile_dir(Path(chmm.__file__).parent, quiet=1)
+    for statement in ("import chmm", "from chmm import HMM, Categorical, Gaussian"):
+        code = f"import time, numpy; t = time.time(); {statement}; print(time.time() - t)"
+        runs = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(7))
+        yield Target(f"{statement}, after NumPy", 1e3 * min(map(float, runs)), " ms", at_most=20)

@@ -4,21 +4,17 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-from chmm._emissions.base import Emissions
-from chmm._emissions.categorical import Categorical
 from chmm._errors import ConvergenceWarning, ImpossibleSequenceError
-from chmm._model import HMM
-from chmm._results import Counts, Path, Sample, ViterbiTable
-from chmm._sequences import Sequences
 from chmm._simd import instruction_set
-from chmm._stream import Stream
 
 if TYPE_CHECKING:
     from chmm import dask as dask
     from chmm import plot
     from chmm import sklearn as sklearn
     from chmm._chain.chain import MarkovChain
+    from chmm._emissions.base import Emissions
     from chmm._emissions.bernoulli import Bernoulli
+    from chmm._emissions.categorical import Categorical
     from chmm._emissions.gamma import Gamma
     from chmm._emissions.gaussian import Gaussian
     from chmm._emissions.independent import Independent
@@ -29,8 +25,12 @@ if TYPE_CHECKING:
     from chmm._emissions.student import StudentT
     from chmm._emissions.von_mises import VonMises
     from chmm._files import load
+    from chmm._model import HMM
     from chmm._queries.forecast import Forecast
+    from chmm._results import Counts, Path, Sample, ViterbiTable
     from chmm._segments import segments
+    from chmm._sequences import Sequences
+    from chmm._stream import Stream
     from chmm._tagger.tagger import Tagger
     from chmm._training.baum_welch import baum_welch
     from chmm._training.comparison import Comparison, compare
@@ -93,23 +93,32 @@ __all__ = [
 _LAZY = {
     "Batches": "chmm._training.sources",
     "Bernoulli": "chmm._emissions.bernoulli",
+    "Categorical": "chmm._emissions.categorical",
     "Comparison": "chmm._training.comparison",
+    "Counts": "chmm._results",
     "Data": "chmm._training.data",
+    "Emissions": "chmm._emissions.base",
     "Fit": "chmm._training.result",
     "Forecast": "chmm._queries.forecast",
     "Gamma": "chmm._emissions.gamma",
     "Gaussian": "chmm._emissions.gaussian",
     "GaussianMixture": "chmm._emissions.mixture",
+    "HMM": "chmm._model",
     "Independent": "chmm._emissions.independent",
     "MarkovChain": "chmm._chain.chain",
     "Multinomial": "chmm._emissions.multinomial",
     "OnlineEM": "chmm._training.online",
+    "Path": "chmm._results",
     "Poisson": "chmm._emissions.poisson",
     "Precomputed": "chmm._emissions.precomputed",
     "Prior": "chmm._training.prior",
+    "Sample": "chmm._results",
+    "Sequences": "chmm._sequences",
     "Source": "chmm._training.sources",
+    "Stream": "chmm._stream",
     "StudentT": "chmm._emissions.student",
     "Tagger": "chmm._tagger.tagger",
+    "ViterbiTable": "chmm._results",
     "VonMises": "chmm._emissions.von_mises",
     "baum_welch": "chmm._training.baum_welch",
     "compare": "chmm._training.comparison",

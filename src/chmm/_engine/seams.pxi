@@ -24,10 +24,13 @@ cdef bint vectors_agree(const Job* job, const double* a, const double* b) noexce
 
 cdef bint posteriors_agree(const Job* job, const double* a, const double* b) noexcept nogil:
     cdef Py_ssize_t state
+    cdef double slack
     if job.task.best:
         return a[0] == b[0]
     for state in range(job.task.model.n_states):
-        if not fabs(a[state] - b[state]) <= SEAM_TOLERANCE * b[state] + NEGLIGIBLE:
+        # A state that the future rules out must come out as exactly zero.
+        slack = SEAM_TOLERANCE * b[state] + NEGLIGIBLE if b[state] else 0
+        if not fabs(a[state] - b[state]) <= slack:
             return False
     return True
 

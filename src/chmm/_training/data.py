@@ -13,6 +13,7 @@ from chmm._engine import Op
 from chmm._errors import ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._results import Counts
+from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints
 
 # The paths that are counted: all, those that the labels allow, or the best of those.
@@ -58,7 +59,7 @@ class Steps:
     ) -> "Steps":
         labels = None
         if data.labels is not None:
-            given = aligned("labels", Batch.of(data.labels, 1), batch, names)
+            given = aligned("labels", label_batch(data.labels, batch), batch, names)
             labels = read_labels("labels", given, batch, n_states)
         weights = None if data.weights is None else read_weights(data.weights, batch)
         return cls(batch, labels, weights, threads)
@@ -133,9 +134,16 @@ class Steps:
         return ImpossibleSequenceError(int(self.numbers[error.sequence]), *error.args[1:])
 
 
+def label_batch(states: Any, batch: Batch) -> Batch:
+    """Beside many sequences, a nested list of states can only be many too."""
+    nested = isinstance(states, list | tuple) and states and isinstance(states[0], list | tuple)
+    many = nested and not batch.single and len(states) == len(batch.lengths)
+    return Batch.of(Sequences(states) if many else states, 1)
+
+
 def read_labels(name: str, states: Any, batch: Batch, n_states: int) -> Ints:
     """A state for each step, with -1 where it is unknown."""
-    given = Batch.of(states, 1)
+    given = label_batch(states, batch)
     flat = given.single and len(given.values) == len(batch.values)
     if not (flat or np.array_equal(given.bounds, batch.bounds)):
         raise ValueError(

@@ -7,7 +7,6 @@ import numpy as np
 
 from chmm import _checks, _inference, _sampling
 from chmm._alignment import aligned
-from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._errors import ConvergenceWarning
@@ -15,7 +14,7 @@ from chmm._model import HMM
 from chmm._names import Names
 from chmm._training import naming
 from chmm._training.convergence import has_converged
-from chmm._training.data import Steps, read_weights
+from chmm._training.data import Steps, label_batch, read_labels, read_weights
 from chmm._training.prior import Prior
 from chmm._training.rules import Rules
 from chmm._typing import Floats, Ints
@@ -59,9 +58,14 @@ def fit_supervised(
     if len(batch.values) == 0:
         raise ValueError("x has no observations to train on")
     limit = MOST_STATES if n_states is None else _checks.whole_number("n_states", n_states, 1)
-    given = Batch.of(states, 1)
+    given = label_batch(states, batch)
     names = naming.state_names("states", given, n_states)
-    labels = _labels(aligned("states", given, batch, names), batch, limit)
+    labels = read_labels("states", aligned("states", given, batch, names), batch, limit)
+    if labels.min() < 0:
+        raise ValueError(
+            f"{batch.place(int(labels.argmin()))} of states is -1 or missing; "
+            "for partly known states use chmm.fit(x, n_states, family, labels=states)"
+        )
     n = int(labels.max()) + 1 if n_states is None else limit
 
     moves = np.full((n, n), 1 / (n + end))
@@ -116,21 +120,3 @@ def _refined(
     message = f"the emissions had not converged after {MOST_PASSES} iterations"
     warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return model
-
-
-def _labels(given: Batch, batch: Batch, n_states: int) -> Ints:
-    if not np.array_equal(given.bounds, batch.bounds):
-        raise ValueError(
-            f"states must have the lengths of x, {batch.lengths}, but has {given.lengths}"
-        )
-    if given.values.dtype.kind not in "biufO" or given.values.size != len(batch.values):
-        raise TypeError("states must hold one whole number for each step")
-    labels = as_numbers(given.values).ravel()
-    valid = (labels >= 0) & (labels < n_states) & (labels == np.floor(labels))
-    if not valid.all():
-        row = int(np.argmin(valid))
-        raise ValueError(
-            f"{batch.place(row)} of states is {labels[row]}, "
-            f"but states are whole numbers from 0 to {n_states - 1}"
-        )
-    return labels.astype(np.int64, copy=False)
