@@ -1,8 +1,13 @@
 """When to stop."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from chmm._errors import ConvergenceWarning
+
+_expected = ContextVar("_expected", default=False)
 
 
 def has_converged(history: list[float], tol: float | None) -> bool:
@@ -16,4 +21,15 @@ def has_converged(history: list[float], tol: float | None) -> bool:
 
 def warn_unconverged(max_iter: int) -> None:
     message = f"the likelihood had not converged after max_iter={max_iter} iterations"
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    if not _expected.get():
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+@contextmanager
+def unconverged_is_expected() -> Iterator[None]:
+    """For this thread alone. `warnings.catch_warnings` would change every thread's filters."""
+    token = _expected.set(True)
+    try:
+        yield
+    finally:
+        _expected.reset(token)

@@ -4,7 +4,6 @@ It maximises Σ n_ij log a_ij + Σ s_i log π_i(A), which has no closed form. Wi
 π solves π M = e_0', and the second term's slope in a_ij is π_i h_j, where M h = s / π.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +91,8 @@ def _solve(matrix: Matrix, right: Floats, transposed: bool) -> Floats:
 
     ones = sparse.csr_matrix((np.ones(n), np.zeros(n, int), np.arange(n + 1)), shape=(n, n))
     system = sparse.csr_matrix(sparse.diags(rates) - leaving + ones)
-    with warnings.catch_warnings(action="ignore", category=linalg.MatrixRankWarning):
-        solution = linalg.spsolve(system.T if transposed else system, right)
+    try:
+        solution = linalg.splu((system.T if transposed else system).tocsc()).solve(right)
+    except RuntimeError:  # singular
+        solution = np.full(n, np.nan)
     return solution

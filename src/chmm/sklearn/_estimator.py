@@ -17,6 +17,7 @@ from chmm._errors import ConvergenceWarning
 from chmm._model import HMM
 from chmm._names import UNNAMED
 from chmm._results import Counts
+from chmm._training.convergence import unconverged_is_expected
 from chmm._training.fit import fit
 from chmm._training.prior import Prior
 from chmm._training.rules import Rules
@@ -123,7 +124,7 @@ class Estimator(Queries):
         seed = _inputs.generator(0 if self.random_state is None else self.random_state)
         # A flat chain says nothing of the states, and holding it would leave them in any order.
         held = {k: v for k, v in given.items() if k not in ("start", "transitions") or np.ptp(v)}
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with unconverged_is_expected():
             search = fit(
                 _inputs.sorted_sequences(batch),
                 n,
