@@ -81,6 +81,12 @@ def test_an_array_that_holds_pandas_missing_values():
     assert_array_equal(NUMBERS.posteriors(x), EXPECTED)
 
 
+@pytest.mark.parametrize("cell", [np.array(1j), np.complex64(1), np.datetime64(1, "D")])
+def test_objects_that_only_pass_for_numbers(cell):
+    with pytest.raises(TypeError, match="row 1 of the observations holds"):
+        NUMBERS.posteriors(np.fromiter([np.array(2), cell], object))
+
+
 @pytest.mark.parametrize("call", ["posteriors", "filter", "log_forward", "log_backward"])
 def test_tables_come_back_on_the_index(call):
     expected = getattr(PLAIN, call)(X)

@@ -142,7 +142,11 @@ def _from_objects(values: Array) -> Array:
     if absent := {kind for kind in kinds if kind.__name__ in ("MaskedConstant", "NAType")}:
         present = [None if type(value) in absent else value for value in values.flat]
         values = as_objects(present).reshape(values.shape)
-    if not any(issubclass(kind, _LOOKALIKES) for kind in kinds):
+    # Only its own dtype shows what a cell that is an array holds.
+    nested = any(issubclass(kind, np.ndarray) for kind in kinds - absent)
+    if not any(issubclass(kind, _LOOKALIKES) for kind in kinds) and (
+        not nested or all(map(_is_number, values.flat))
+    ):
         try:
             return np.array(values, dtype=np.float64, order="C")
         except (TypeError, ValueError, OverflowError):
@@ -152,6 +156,8 @@ def _from_objects(values: Array) -> Array:
 
 
 def _is_number(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0 and value.dtype.kind in "biuf"
     try:
         return not isinstance(value, _LOOKALIKES) and np.array(value, dtype=np.float64).ndim == 0
     except (TypeError, ValueError, OverflowError):
