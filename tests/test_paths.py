@@ -265,3 +265,10 @@ def test_ctrl_c_stops_the_drawing(threads):
             print("stopped")
     """)
     assert output == "stopped"
+
+
+def test_an_outlier_does_not_change_the_later_runners_up():
+    model = chmm.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], chmm.Gaussian([0, 2], [1, 1]))
+    x = model.sample(30, seed=0).observations
+    mild, wild = (model.best_paths(np.append(first, x), 6) for first in (1e3, 1e9))
+    assert [path.states.tolist() for path in wild] == [path.states.tolist() for path in mild]

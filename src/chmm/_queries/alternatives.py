@@ -24,7 +24,8 @@ def best_paths(model: HMM, batch: Batch, k: int, threads: int | None) -> Any:
     best = np.empty(n_steps, dtype=np.int64)
     scores, _ = _inference.answer(model, Op.path, batch, threads, best)
     delta = _inference.state_table(model, batch)
-    _inference.run(model, Op.forward_table, batch, threads, delta, best=True)
+    # Rows relative to their own step, so that one outlier does not swamp all the later ones.
+    _inference.run(model, Op.filter, batch, threads, delta, best=True)
     # The spare rank shows at once when the paths have run out.
     most = min(k, model.n_states ** min(int(batch.lengths.max(initial=0)), 64) + 1)
     room = min(most, max(16, FIRST_ROOM // (n_steps + len(scores) + 1)))
