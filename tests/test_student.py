@@ -93,3 +93,10 @@ def test_a_wild_outlier_barely_matters():
 def test_bad_degrees_of_freedom(dof, message):
     with pytest.raises(ValueError, match=message):
         chmm.StudentT([0, 1], [1, 1], dof)
+
+
+def test_a_distance_that_overflows_is_refused():
+    family = chmm.StudentT([0, 1], [1, 1], 3)
+    assert family.log_density([1e150])[0, 0] == pytest.approx(-1380.3547, abs=1e-3)
+    with pytest.raises(ValueError, match=r"row 1, is 1e\+200"):
+        family.log_density([0, 1e200])

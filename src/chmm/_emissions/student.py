@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks
+from chmm._batch import Batch
 from chmm._emissions import special, tails
-from chmm._emissions.base import Prior
+from chmm._emissions.base import Prior, outside_support
 from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.family import NormalFamily
@@ -103,3 +104,13 @@ class StudentT(NormalFamily):
         halves = self._dof[states] / 2
         precisions = np.maximum(rng.standard_gamma(halves) / halves, 1e-300)
         return self._components.sample(states, rng, 1 / np.sqrt(precisions))
+
+    def _rejection(self, batch: Batch) -> ValueError:
+        if error := outside_support(self._supports, batch):
+            return error
+        sizes = np.abs(batch.values.reshape(len(batch.values), -1), dtype=np.float64)
+        row = int(np.nan_to_num(sizes).max(axis=1).argmax())
+        return ValueError(
+            "some row lies more than 1e154 scales from a state, which float64 cannot square; "
+            f"the largest, {batch.place(row)}, is {batch.values[row]}"
+        )

@@ -48,7 +48,7 @@ cdef Status fill_student(const Part* part, const Block* block) noexcept nogil:
     cdef Py_ssize_t state, t, lane
     cdef double* cells
     cdef Tails tails
-    cdef vec seen, peak, decay
+    cdef vec seen, peak, decay, distance, farthest = zeros()
     for state in range(block.n_states):
         tails = tails_of(&g, state)
         component_logs(&g, state, rows_for(&g, state, RowWeights(NULL, 0), NULL), 0, g.spare, LANES)
@@ -59,9 +59,12 @@ cdef Status fill_student(const Part* part, const Block* block) noexcept nogil:
                 if block.missing:
                     peak = load(g.row_peaks + t * LANES + lane)
                 peak = add(peak, seen_entry(&g, tails.peaks, t, lane, &seen))
-                decay = log_of_one_plus(relative_distance(g.spare + t * LANES + lane, tails.dof))
+                distance = relative_distance(g.spare + t * LANES + lane, tails.dof)
+                farthest = larger(farthest, distance)
+                decay = log_of_one_plus(distance)
                 store(cells + lane, fma(decay, mul(add(seen, splat(tails.dof)), splat(-0.5)), peak))
-    return OK
+    # The density is still finite where the distance overflows, so there is no right value.
+    return OK if largest_of(farthest) < DBL_MAX else BAD_OBSERVATION
 
 
 cdef Status fold_student(const Part* part, const Block* block, double* statistics) noexcept nogil:
