@@ -177,3 +177,9 @@ def test_residuals_do_not_depend_on_threads():
 def test_bad_arguments_are_named(ask, message):
     with pytest.raises(ValueError, match=message):
         ask()
+
+
+@pytest.mark.parametrize("steps", [np.int8(127), np.uint8(255)])
+def test_a_narrow_number_of_steps_does_not_wrap(steps):
+    model = chmm.HMM([1], [[1]], chmm.Poisson([2]))
+    assert model.forecast([1], steps).mean.tolist() == [2] * int(steps)

@@ -126,8 +126,9 @@ def _bisected(family: Emissions, weights: Floats, q: float) -> Floats:
 
 def forecast(model: HMM, batch: Batch, steps: Any, threads: int | None) -> Forecast:
     if np.ndim(steps) == 0:
-        _checks.new_result((_checks.whole_number("steps", steps), model.n_states))
-        steps = np.arange(1, steps + 1)
+        farthest = _checks.whole_number("steps", steps)
+        _checks.new_result((farthest, model.n_states))
+        steps = np.arange(1, farthest + 1)
     listed = horizons.listed(steps, least=1)
     following = np.tile(model.start, (len(batch.lengths), 1))
     filled, _, lasts = paths.ends_of(batch.bounds)
