@@ -49,3 +49,8 @@ def test_a_state_that_is_never_seen_keeps_the_pooled_means(family, kind):
     fitted = chmm.fit_supervised(x, STATES, family, n_states=3, kind=kind).emissions
     assert fitted.kind == kind
     assert_allclose(fitted.means[2], family.pooled(x, 3, kind=kind).means[2])
+
+
+def test_weights_of_zero_leave_nothing_to_count():
+    with pytest.raises(ValueError, match="no observations"):
+        chmm.fit_supervised([STATES, np.zeros(0)], STATES, chmm.Poisson, weights=[0, 1])

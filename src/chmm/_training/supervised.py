@@ -17,6 +17,7 @@ from chmm._training.convergence import has_converged
 from chmm._training.data import Steps, label_batch, read_labels, read_weights
 from chmm._training.prior import Prior
 from chmm._training.rules import Rules
+from chmm._training.sources import NO_DATA
 from chmm._typing import Floats, Ints
 
 MOST_STATES = 1 << 13
@@ -56,7 +57,7 @@ def fit_supervised(
         raise TypeError(f"family must be a class such as chmm.Categorical, not {family!r:.80}")
     batch = Batch.of(x, None)
     if len(batch.values) == 0:
-        raise ValueError("x has no observations to train on")
+        raise ValueError(NO_DATA)
     limit = MOST_STATES if n_states is None else _checks.whole_number("n_states", n_states, 1)
     given = label_batch(states, batch)
     names = naming.state_names("states", given, n_states)
@@ -74,6 +75,8 @@ def fit_supervised(
     batch = uniform._read(batch)
     weights = None if weights is None else read_weights(weights, batch)
     counts = _inference.expected_counts(uniform, batch, threads, labels, weights)
+    if not counts.start.any():
+        raise ValueError(NO_DATA)
     counted = pseudocount and "pseudocount" in uniform.emissions.prior_keys
     own = {"pseudocount": pseudocount} if counted else None
     prior = Prior(pseudocount, pseudocount, pseudocount, emissions=own) if pseudocount else None
