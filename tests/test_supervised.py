@@ -54,3 +54,15 @@ def test_a_state_that_is_never_seen_keeps_the_pooled_means(family, kind):
 def test_weights_of_zero_leave_nothing_to_count():
     with pytest.raises(ValueError, match="no observations"):
         chmm.fit_supervised([STATES, np.zeros(0)], STATES, chmm.Poisson, weights=[0, 1])
+
+
+def test_a_path_serves_as_labels():
+    x = STATES * 9.0 + np.arange(400) % 2
+    model = chmm.fit_supervised(x, STATES, chmm.Gaussian)
+    path = model.viterbi(x)
+    for again in (
+        chmm.fit_supervised(x, path, chmm.Gaussian),
+        chmm.baum_welch(model, x, labels=path).model,
+        chmm.fit(x, 2, chmm.Gaussian, labels=path, effort=0.2).model,
+    ):
+        assert_allclose(again.emissions.means, [0.5, 9.5])

@@ -12,7 +12,7 @@ from chmm._batch import Batch
 from chmm._engine import Op
 from chmm._errors import ImpossibleSequenceError
 from chmm._model import HMM
-from chmm._results import Counts
+from chmm._results import Counts, Path
 from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints
 
@@ -136,6 +136,8 @@ class Steps:
 
 def label_batch(states: Any, batch: Batch) -> Batch:
     """Beside many sequences, a nested list of states can only be many too."""
+    if isinstance(states, Path):
+        states = states.states
     nested = isinstance(states, list | tuple) and states and isinstance(states[0], list | tuple)
     many = nested and not batch.single and len(states) == len(batch.lengths)
     return Batch.of(Sequences(states) if many else states, 1)

@@ -9,7 +9,7 @@ from chmm._emissions.base import Emissions
 from chmm._names import Names
 from chmm._training import naming
 from chmm._training.convergence import warn_unconverged
-from chmm._training.data import Data, Steps
+from chmm._training.data import Data, Steps, label_batch
 from chmm._training.prior import Prior
 from chmm._training.progress import Progress
 from chmm._training.result import Fit
@@ -72,7 +72,8 @@ def fit(
     if isinstance(data, Data):
         batch = Batch.of(data.x, None)
         n_rows = len(batch.values)
-        names = Names(naming.state_names("labels", data.labels, n_states), batch.columns)
+        given = None if data.labels is None else label_batch(data.labels, batch)
+        names = Names(naming.state_names("labels", given, n_states), batch.columns)
     else:
         n_rows, values, columns = surveyed(data)
         batch, names = Batch.alone(values), Names(None, columns)
