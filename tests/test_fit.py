@@ -213,3 +213,8 @@ def test_frozen_emissions_read_the_data_with_their_own_symbols():
     fit = chmm.fit(x, 2, chmm.Categorical, frozen={"emissions": truth.emissions})
     rival = chmm.baum_welch(truth, x, frozen=["emissions"])
     assert fit.log_likelihood == pytest.approx(rival.log_likelihood, abs=0.01)
+
+
+def test_a_collapsed_fit_says_so():
+    assert "collapsed" in repr(chmm.fit([1.0, 2.0], 2, chmm.Gaussian, effort=0.2))
+    assert "collapsed" not in repr(chmm.fit([1.0, 2.0], 1, chmm.Gaussian))

@@ -36,7 +36,8 @@ class Fit:
 
     def __repr__(self) -> str:
         outcome = "converged" if self.converged else "not converged"
+        note = ", collapsed" if self.model.emissions.collapsed else ""
         return (
             f"<Fit: {self.model.n_states} states, log-likelihood {self.log_likelihood:.4f}, "
-            f"{outcome} after {self.n_iter} iterations>"
+            f"{outcome} after {self.n_iter} iterations{note}>"
         )
