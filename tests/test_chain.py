@@ -236,3 +236,13 @@ def test_a_model_has_its_chain():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_fitting_reads_generators_and_the_order_of_categories():
+    pd = pytest.importorskip("pandas")
+    chain = MarkovChain.fit(path for path in ([0, 0, 1], [1, 0]))
+    assert_array_equal(chain.transitions, [[0.5, 0.5], [1, 0]])
+    column = pd.Series(["wet", "dry", "wet"], dtype=pd.CategoricalDtype(["wet", "dry"]))
+    assert MarkovChain.fit(column).states == ("wet", "dry")
+    with pytest.raises(TypeError, match=r"sequences holds .*'wet'.*whole numbers"):
+        chain.log_likelihood(column)

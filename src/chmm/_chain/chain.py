@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks, _sampling, _transitions
+from chmm._alignment import names_in
 from chmm._batch import Batch
 from chmm._chain import fitting, horizons, long_run, paths
 from chmm._chain.elimination import without_diagonal
@@ -75,7 +76,8 @@ class MarkovChain:
             sequences: One sequence of states or many, as numbers from 0 or as names.
             pseudocount: Added to every count of starts, moves and ends.
             n_states: For numbered states. By default, one more than the largest.
-            states: The names, in order. By default, the strings that occur, sorted.
+            states: The names, in order. By default, the strings that occur, sorted or in the
+                order of a categorical column.
             end: Whether to estimate end probabilities too.
             sparse: Whether to hold the transitions as a SciPy CSR array.
         """
@@ -83,7 +85,7 @@ class MarkovChain:
         batch = paths.read("sequences", sequences)
         if len(batch.values) == 0:
             raise ValueError("sequences has no steps to count")
-        names = paths.names_in(batch) if states is None else paths.checked_names(states)
+        names = names_in(batch) if states is None else paths.checked_names(states)
         n = None if n_states is None else _checks.whole_number("n_states", n_states, 1)
         if names is not None and n not in (None, len(names)):
             raise ValueError(f"n_states is {n}, but {len(names)} states are named")

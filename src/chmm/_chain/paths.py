@@ -1,6 +1,6 @@
 """Reading, counting and scoring sequences of states."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from chmm import _optional, _transitions
 from chmm._alignment import aligned, categories_of
-from chmm._arrays import as_numbers
+from chmm._arrays import NotNumbersError, as_numbers
 from chmm._batch import Batch
 from chmm._engine.graph import Graph
 from chmm._names import distinct
@@ -25,7 +25,7 @@ def read(argument: str, paths: Any) -> Batch:
     """One path or many. A state is a scalar, so a nested list can only be many."""
     if isinstance(paths, Path):
         paths = paths.states
-    if isinstance(paths, str):
+    if isinstance(paths, str | Iterator):
         paths = list(paths)
     if isinstance(paths, list | tuple) and paths and np.ndim(paths[0]):
         paths = Sequences(paths)
@@ -43,13 +43,6 @@ def checked_names(names: Any) -> Names:
     return distinct("states", names, (str, int), "a string or integer")
 
 
-def names_in(batch: Batch) -> Names | None:
-    """The strings that occur, sorted, or None if the states are numbers."""
-    if batch.values.dtype.kind not in "OUT":
-        return None
-    return tuple(sorted(v for v in set(batch.values.tolist()) if isinstance(v, str))) or None
-
-
 def numbered(argument: str, batch: Batch, n_states: int, names: Names | None = None) -> Ints:
     """The number of the state at each step."""
     values = batch.values
@@ -60,8 +53,11 @@ def numbered(argument: str, batch: Batch, n_states: int, names: Names | None = N
         numbers = np.fromiter(map(known.get, values.tolist(), repeat(-1)), np.int64, len(values))
         rule = f"the states are {names!r:.200}"
     elif values.dtype.kind in "biufO":
-        numbers = as_numbers(values)
         rule = f"states are whole numbers from 0 to {n_states - 1}"
+        try:
+            numbers = as_numbers(values)
+        except NotNumbersError:
+            raise TypeError(f"{argument} holds {values.tolist()!r:.80}, but {rule}") from None
     else:
         raise TypeError(f"{argument} must hold numbers of states, but has type {values.dtype}")
     whole = numbers.dtype.kind != "f" or np.array_equal(numbers, np.floor(numbers))
