@@ -246,3 +246,15 @@ def test_fitting_reads_generators_and_the_order_of_categories():
     assert MarkovChain.fit(column).states == ("wet", "dry")
     with pytest.raises(TypeError, match=r"sequences holds .*'wet'.*whole numbers"):
         chain.log_likelihood(column)
+
+
+def test_a_series_is_matched_to_the_states_by_its_labels():
+    pd = pytest.importorskip("pandas")
+    numbered = MarkovChain(WEATHER.transitions)
+    assert_allclose(numbered.next_reward(pd.Series({1: 10, 0: 0})), [1, 5])
+    assert_allclose(WEATHER.hitting_times(pd.Series({"rain": True, "sun": False})), [10, 0])
+    assert_allclose(WEATHER.hitting_times(name for name in ["rain"]), [10, 0])
+    with pytest.raises(ValueError, match="'snu'"):
+        WEATHER.next_reward(pd.Series({"rain": 1, "snu": 2}))
+    with pytest.raises(ValueError, match="targets has 1 entries"):
+        numbered.hitting_times([True])

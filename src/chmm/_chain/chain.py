@@ -1,6 +1,6 @@
 """The Markov chain."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from functools import cached_property
 from typing import Any, Self
 
@@ -225,9 +225,9 @@ class MarkovChain:
 
     def _mask(self, argument: str, states: Any) -> Array:
         """From one state, several, or a mask."""
-        listed = list(states) if isinstance(states, set | frozenset) else states
-        if np.asarray(listed).dtype == bool and np.shape(listed) == (self.n_states,):
-            return np.array(listed)
+        listed = list(states) if isinstance(states, Set | Iterator) else states
+        if np.ndim(listed) and np.asarray(listed).dtype == bool:
+            return self._per_state(argument, listed) > 0
         batch = Batch.alone(np.array(listed, dtype=object if self._states else None).reshape(-1))
         mask = np.zeros(self.n_states, dtype=bool)
         mask[paths.numbered(argument, batch, self.n_states, self._states)] = True
@@ -235,10 +235,12 @@ class MarkovChain:
 
     def _per_state(self, argument: str, values: Any) -> Floats:
         """From a number for each state, or a mapping in which absent states count as 0."""
-        if self._states is not None and hasattr(values, "to_dict") and np.ndim(values) == 1:
-            # A pandas Series that is labelled with the names may be in another order.
-            labelled = values.to_dict()
-            values = labelled if labelled.keys() <= set(self._states) else values
+        if hasattr(values, "to_dict") and np.ndim(values) == 1:
+            # A pandas Series that is labelled with the states may be in another order.
+            labelled, known = values.to_dict(), set(self._states or range(self.n_states))
+            by_name = any(isinstance(key, str) for key in labelled.keys() & known)
+            if len(labelled) == len(values) and (by_name or labelled.keys() <= known):
+                values = labelled
         if isinstance(values, Mapping):
             keys = Batch.alone(np.array(list(values), dtype=object))
             given, values = values, np.zeros(self.n_states, dtype=object)
