@@ -194,3 +194,15 @@ def test_weights_repeat_sequences_in_supervised_training(family):
     weighted = chmm.fit_supervised(x, states, family, weights=[2, 0, 1])
     repeated = chmm.fit_supervised(x[[0, 0, 2]], states[[0, 0, 2]], family)
     assert_allclose(weighted.log_likelihood(x), repeated.log_likelihood(x))
+
+
+def test_frozen_values_are_not_silently_dropped():
+    model = chmm.HMM([0.5, 0.5], np.full((2, 2), 0.5), chmm.Poisson([1, 2]))
+    frozen = {"start": [1, 0]}
+    for train in (
+        lambda: once(model, frozen=frozen),
+        lambda: chmm.OnlineEM(model, frozen=frozen),
+        lambda: chmm.m_step(model, model.expected_counts(X), frozen=frozen),
+    ):
+        with pytest.raises(TypeError, match=r"as \['start'\] does"):
+            train()

@@ -152,6 +152,11 @@ def _n_free(values: Floats) -> int:
 
 
 def _frozen_names(frozen: Collection[str], model: HMM) -> frozenset[str]:
+    if isinstance(frozen, Mapping):
+        raise TypeError(
+            f"frozen must list the groups that keep the model's own values, as {list(frozen)} "
+            "does; only chmm.fit takes the values too"
+        )
     names = [frozen] if isinstance(frozen, str) else list(frozen)
     own = tuple(model.emissions.parameters)
     known = (*CHAIN, "emissions", *own)

@@ -46,9 +46,9 @@ class Problem:
         self.flat = HMM(np.full(n, 1 / n), moves, pooled, moves[0] if end else None, *names)
         if stationary and isinstance(topology, str):
             raise ValueError("a left-to-right model starts in state 0, so it cannot be stationary")
-        self.rules = Rules(self.flat, frozen, stationary, prior)
+        self.rules = Rules(self.flat, tuple(frozen), stationary, prior)
         self.template = _with_frozen(restricted(self.flat, topology), frozen, topology)
-        self.rules = Rules(self.template._named(names), frozen, stationary, prior)
+        self.rules = Rules(self.template._named(names), tuple(frozen), stationary, prior)
         self.template = self.rules.admitted(self.template)
         self.ordered = isinstance(topology, str) or not np.tril(self.template.transitions, -1).any()
         self.exchangeable = (
