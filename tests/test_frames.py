@@ -327,3 +327,15 @@ def test_neither_library_is_imported_unasked():
         print({"pandas", "polars"} & set(sys.modules))
     """
     assert run_python(code) == "set()"
+
+
+def test_grouped_rows_point_to_sequences():
+    rows = {"id": [1, 2, 1], "v": [0, 1, 2]}
+    groups = pd.DataFrame(rows).groupby("id")
+    model = chmm.HMM(*CHAIN, chmm.Poisson([1, 2]))
+    for call in (model.viterbi, lambda x: chmm.fit(x, 2, chmm.Poisson)):
+        for x in (groups, groups["v"], pl.DataFrame(rows).group_by("id")):
+            with pytest.raises(TypeError, match="from_table"):
+                call(x)
+        with pytest.raises(TypeError, match=r"Sequences\(column"):
+            call(groups["v"].apply(list))

@@ -18,6 +18,8 @@ def _library_for(kind: type) -> Any:
             return importlib.import_module(f"{__name__}.for_{package}")
         if package == "polars" and base.__name__ == "LazyFrame":
             raise TypeError("a LazyFrame holds no data yet; call its collect() first")
+        if package in ("pandas", "polars") and base.__name__ == "GroupBy":
+            raise TypeError("for groups of rows, use chmm.Sequences.from_table(table, by=...)")
     return None
 
 

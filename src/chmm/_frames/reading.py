@@ -68,7 +68,7 @@ def _numbers(table: Table, column: Any) -> Array:
     try:
         return as_numbers(values) if values.dtype == object else values
     except NotNumbersError as error:
-        raise _not_numbers(column, f"{error.value!r:.40}") from None
+        raise _refused(column, error.value) from None
 
 
 def _coded(table: Table, column: Any, alphabet: Any, encode: Any) -> Array:
@@ -124,7 +124,7 @@ def blamed(table: Table, error: NotNumbersError) -> TypeError:
     """The error again, naming the column that holds its value."""
     for column in [table.frame] if table.is_series else table.library.columns(table.frame):
         if any(repr(value) == repr(error.value) for value in _held(table, column)[error.row :][:1]):
-            return _not_numbers(column, f"{error.value!r:.40}")
+            return _refused(column, error.value)
     return error
 
 
@@ -135,6 +135,15 @@ def _miscount(table: Table, columns: list[Any], n_columns: int) -> ValueError:
 
 def _called(column: Any) -> str:
     return "the Series" if column.name in (None, "") else f"column {column.name!r:.80}"
+
+
+def _refused(column: Any, cell: Any) -> TypeError:
+    if isinstance(cell, list | np.ndarray):
+        return TypeError(
+            f"{_called(column)} holds a list in each row; "
+            "if those are sequences, use chmm.Sequences(column.to_list())"
+        )
+    return _not_numbers(column, f"{cell!r:.40}")
 
 
 def _not_numbers(column: Any, held: Any) -> TypeError:
