@@ -339,3 +339,19 @@ def test_grouped_rows_point_to_sequences():
                 call(x)
         with pytest.raises(TypeError, match=r"Sequences\(column"):
             call(groups["v"].apply(list))
+
+
+@pytest.mark.parametrize(
+    "build", [chmm.MarkovChain, lambda **given: chmm.HMM(emissions=NUMBERS.emissions, **given)]
+)
+def test_parameters_labelled_in_different_orders_are_refused(build):
+    start, moves = pd.Series(CHAIN[0], STATES), pd.DataFrame(CHAIN[1], STATES, STATES)
+    assert_array_equal(build(start=start, transitions=moves, states=STATES).transitions, CHAIN[1])
+    for given in (
+        {"start": start, "transitions": moves[["high", "low"]]},
+        {"start": start[::-1], "transitions": moves},
+        {"start": CHAIN[0], "transitions": moves, "states": STATES[::-1]},
+        {"start": pd.Series([0, 1, 1]).value_counts(normalize=True), "transitions": CHAIN[1]},
+    ):
+        with pytest.raises(ValueError, match="reindex them to one order"):
+            build(**given)

@@ -8,7 +8,7 @@ from chmm import _checks, _inference, _queries, _sampling, _transitions
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
 from chmm._engine import Op, Prepared, short_call
-from chmm._names import UNNAMED, Names, listed
+from chmm._names import UNNAMED, Names, listed, require_one_order
 from chmm._results import Counts, Path, Sample, ViterbiTable
 from chmm._stream import Stream
 from chmm._typing import FilePath, Floats, Matrix, Seed
@@ -57,6 +57,7 @@ class HMM:
         states: Any = None,
         columns: Any = None,
     ) -> None:
+        given = {"start": start, "transitions": transitions, "end": end}
         start = _checks.distributions("start", start, 1)
         transitions, end = _transitions.validated(transitions, end, len(start))
         if not isinstance(emissions, Emissions):
@@ -70,6 +71,7 @@ class HMM:
         self._set(start, transitions, emissions, end)
         if states is not None or columns is not None:
             self._names = Names.checked(states, len(start), columns, emissions.n_columns)
+        require_one_order(self.states, len(start), **given)
 
     def _set(
         self, start: Floats, transitions: Matrix, emissions: Emissions, end: Floats | None

@@ -45,6 +45,23 @@ def distinct(
     return plain
 
 
+def require_one_order(states: Sequence[Any] | None, n_states: int, **parameters: Any) -> None:
+    """Parameters go by position, so pandas labels that list the states otherwise are a mistake."""
+    if not any(hasattr(values, "axes") for values in parameters.values()):
+        return
+    orders = {"the states": list(states or range(n_states))}
+    for argument, values in parameters.items():
+        for axis, labels in zip(("rows", "columns"), getattr(values, "axes", ()), strict=False):
+            own = list(labels)
+            for other, order in orders.items():
+                if own != order and set(own) == set(order):
+                    raise ValueError(
+                        f"the {axis} of {argument} are {listed(own)}, but {other} are "
+                        f"{listed(order)}; reindex them to one order"
+                    )
+            orders[f"the {axis} of {argument}"] = own
+
+
 def _require_count(argument: str, names: tuple[Any, ...], count: int) -> None:
     if len(names) != count:
         raise ValueError(f"{argument} has {len(names)} names, but the model has {count} {argument}")

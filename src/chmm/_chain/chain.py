@@ -12,6 +12,7 @@ from chmm._batch import Batch
 from chmm._chain import fitting, horizons, long_run, paths
 from chmm._chain.elimination import without_diagonal
 from chmm._engine.graph import Graph
+from chmm._names import require_one_order
 from chmm._typing import Array, FilePath, Floats, Matrix, Seed
 
 MOST_DENSE_STATES = 1 << 13  # unless asked for: a larger number is more likely an identifier
@@ -34,6 +35,7 @@ class MarkovChain:
     def __init__(
         self, transitions: Any, start: Any = None, end: Any = None, states: Any = None
     ) -> None:
+        given = {"start": start, "transitions": transitions, "end": end}
         if not _transitions.is_sparse(transitions):
             transitions = _checks.real_array("transitions", transitions, 2)
         n = transitions.shape[0]
@@ -45,6 +47,7 @@ class MarkovChain:
         self._states = None if states is None else paths.checked_names(states)
         if self._states is not None and len(self._states) != n:
             raise ValueError(f"states has {len(self._states)} names, but the chain has {n} states")
+        require_one_order(self._states, n, **given)
 
     @classmethod
     def _trusted(
