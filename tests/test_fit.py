@@ -218,3 +218,9 @@ def test_frozen_emissions_read_the_data_with_their_own_symbols():
 def test_a_collapsed_fit_says_so():
     assert "collapsed" in repr(chmm.fit([1.0, 2.0], 2, chmm.Gaussian, effort=0.2))
     assert "collapsed" not in repr(chmm.fit([1.0, 2.0], 1, chmm.Gaussian))
+
+
+@pytest.mark.parametrize("family", [chmm.Categorical, chmm.Gaussian, chmm.Poisson])
+def test_wholly_missing_data_cannot_be_fitted(family):
+    with pytest.raises(ValueError, match="missing"):
+        chmm.fit(np.full(50, np.nan), 2, family)

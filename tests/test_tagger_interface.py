@@ -138,3 +138,10 @@ def test_bad_arrays_in_a_state(tagger, key, spoil):
     values, arrays = tagger._state()
     with pytest.raises(ValueError, match="the tagger's"):
         chmm.Tagger._from_state(values, {**arrays, key: spoil(arrays[key])})
+
+
+def test_a_frame_is_not_a_sentence():
+    import pandas as pd
+
+    with pytest.raises(TypeError, match="sentence"):
+        chmm.Tagger.fit([[("a", "X"), ("b", "Y")]]).tag(pd.DataFrame({"word": ["a", "b"]}))

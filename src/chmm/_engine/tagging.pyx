@@ -199,7 +199,9 @@ cdef class Decoder:
 cdef tuple words_of(sentence):
     """A tuple, since another thread could change a list."""
     if type(sentence) is not list and (
-        isinstance(sentence, (str, bytes, set, frozenset, dict)) or not np.iterable(sentence)
+        isinstance(sentence, (str, bytes, set, frozenset, dict))
+        or not np.iterable(sentence)
+        or hasattr(sentence, "columns")  # a frame would give its column names
     ):
         raise TypeError(f"a sentence must be a list of words, not {sentence!r:.80}")
     cdef tuple words = tuple(sentence)

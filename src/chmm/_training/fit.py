@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from chmm import _checks, _sampling
 from chmm._batch import Batch
 from chmm._emissions.base import Emissions
@@ -85,6 +87,9 @@ def fit(
     source = opened(gathered(x, labels, weights), problem.flat, threads)
     if isinstance(source, Steps):
         n_rows = len(source.batch.values)
+        # fmax skips NaN, so it gives NaN only if nothing else is there.
+        if n_rows and np.isnan(np.fmax.reduce(source.batch.values, axis=None)):
+            raise ValueError(f"{NO_DATA}: every value is missing")
     result = search(problem, source, n_rows, rng, effort, max_iter, tol, progress)
     if not result.converged:
         warn_unconverged(max_iter)
