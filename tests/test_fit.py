@@ -125,7 +125,7 @@ def test_frozen_values_are_kept_and_the_rest_fit_them():
     x = truth.sample([100] * 20, seed=0).observations
     for frozen in ({"transitions": moves, "start": [1, 0, 0]}, {"means": [4, 0, 2]}):
         fit = chmm.fit(x, 3, chmm.Gaussian, frozen=frozen)
-        rival = chmm.baum_welch(truth, x, frozen=frozen)
+        rival = chmm.baum_welch(truth, x, frozen=list(frozen))
         assert fit.log_likelihood > rival.log_likelihood - 0.05
         values = {**fit.model.emissions.parameters, "start": fit.model.start}
         for name, given in frozen.items():
