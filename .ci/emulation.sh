@@ -24,6 +24,8 @@ emulate() {
     make_venv build .venv/group-test
     # These could force NumPy's BLAS onto instructions that the emulated processor lacks.
     unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+    # Debian 12's QEMU gets NumPy's own AVX2 sorting wrong. chmm's AVX2 kernels still run.
+    [[ $1 != x86_64 ]] || export NPY_DISABLE_CPU_FEATURES=X86_V3
     GUEST=("$PYTHON")
     [[ $1 != "$HOST" ]] || return 0
 

@@ -13,4 +13,4 @@ CHMM_CFLAGS="-O1 -g1 -fsanitize=$checks -fno-sanitize-recover=all -fno-omit-fram
 preload="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 sliced_tests env LD_PRELOAD="$preload" PYTHONMALLOC=malloc "$PYTHON" -- \
-    --cases 16 --seconds 90 --no-children --capture=sys "$@"
+    --cases 16 --seconds 90 --no-children --ignore tests/test_dask.py --capture=sys "$@"

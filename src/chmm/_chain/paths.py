@@ -109,7 +109,9 @@ def incoming(transitions: Matrix, end: Floats | None, logs: bool) -> Graph:
     weights = np.append(weights, np.ones(n) if end is None else end)
     with np.errstate(divide="ignore"):
         weights = np.log(weights) if logs else weights
-    return Graph(np.append(starts, len(weights)), np.append(sources, np.arange(n)), weights)
+    return Graph(
+        np.concatenate((starts, [len(weights)])), np.append(sources, np.arange(n)), weights
+    )
 
 
 class LogChain:

@@ -62,7 +62,9 @@ def numbers(values: Any) -> Array | None:
         if (known := numbers(dtype.categories)) is None:
             return None
         codes = values.array.codes
-        return np.asarray((np.append(known, np.nan) if values.hasnans else known).take(codes))
+        return np.asarray(
+            (np.concatenate((known, [np.nan])) if values.hasnans else known).take(codes)
+        )
     if dtype.kind not in "biuf":
         return None
     if isinstance(dtype, np.dtype | pd.SparseDtype):

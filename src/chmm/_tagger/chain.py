@@ -14,7 +14,7 @@ def estimate_chain(counts: TagCounts) -> tuple[Floats, Floats]:
     P(next state | state) leans on P(next tag | state) P(next state | next tag, tag), and each
     of those on the same with less context.
     """
-    tag_of = np.append(counts.states.tags, len(counts.tags))
+    tag_of = np.concatenate((counts.states.tags, [len(counts.tags)]))
     moves = np.zeros((len(tag_of), len(tag_of)))
     moves[counts.moves[:, 0], counts.moves[:, 1]] = counts.moves[:, 2]
     visits = moves.sum(axis=0) + 0.5  # splits may have taken every word of a plain state

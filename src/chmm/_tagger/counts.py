@@ -94,7 +94,7 @@ def _forbidden_pairs(forbidden: Any, tags: list[str]) -> list[tuple[int, int]]:
 
 def _consistent(counts: TagCounts) -> TagCounts:
     names = [*counts.tags, None]
-    tag_of = np.append(counts.states.tags, len(counts.tags))
+    tag_of = np.concatenate((counts.states.tags, [len(counts.tags)]))
     source, target, count = counts.moves.T
     expected = np.bincount(counts.emissions[:, 1], counts.emissions[:, 2])
     for ends in (source, target):

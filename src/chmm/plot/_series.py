@@ -34,7 +34,7 @@ def states(x: Any, path: Any, *, times: Any = None, names: Any = None, ax: Any =
     n = int(path.max()) + 1
     palette, names, runs = _canvas.colours(n), _canvas.labels(names, n), segments(path)
     if len(runs) <= BINS:
-        cuts, shades = np.append(runs[:, 0], len(path)), palette[runs[:, 2]]
+        cuts, shades = np.concatenate((runs[:, 0], [len(path)])), palette[runs[:, 2]]
     else:
         cuts = _cuts(len(path), BINS // 4)
         shades = np.stack([_bin_means(channel[path], cuts) for channel in palette.T], axis=1)
