@@ -29,7 +29,7 @@ leaks: build $(VENV)/group-test
 	$(BIN)/python tests/leaks.py $(ARGS)
 
 # These two variables would hold the peers' BLAS below its best.
-bench: build $(VENV)/peers
+bench: build $(VENV)/group-test $(VENV)/peers
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench $(ARGS)
 
 stress: build $(VENV)/group-test
