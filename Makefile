@@ -36,7 +36,7 @@ stress: build $(VENV)/group-test
 	$(BIN)/python tests/stress.py $(ARGS)
 
 docs: build $(VENV)/group-docs
-	$(BIN)/pdoc --docformat google --no-show-source -o build/docs chmm chmm.sklearn chmm.dask chmm.plot
+	$(BIN)/pdoc --docformat google --no-show-source -o build/docs chmm chmm.sklearn chmm.dask
 
 # The wheel is built from the sdist, which shows that the sdist is complete.
 wheel: $(VENV)/group-wheel
