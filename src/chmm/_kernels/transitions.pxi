@@ -107,8 +107,15 @@ cdef inline void dense_tile(
     cdef Py_ssize_t i
     add_term(best, serial, rows, vectors, n, weights, source, held, 0, True, totals)
     for i in range(1, n):
-        if not serial and rows >= 4 and n > 256:
-            prefetch(weights + (i + 256) * SLICE)
+        if not serial and rows >= 4 and n > 128:
+            prefetch(weights + (i + 128) * SLICE)
+            if i < 64 and i & 3 == 1 and steps.emissions != NULL:
+                # The tile's own rows of the lattice lie far out in the cache too.
+                prefetch(steps.emissions + k + 2 * (i - 1))
+                if steps.alphas != NULL:
+                    prefetch(steps.alphas + k + 2 * (i - 1))
+                else:
+                    prefetch(steps.weighted + k + 2 * (i - 1))
         add_term(best, serial, rows, vectors, n, weights, source, held, i, False, totals)
     finish(best, steps, k, rows, vectors, totals)
     for i in range(rows * vectors if held != NULL else 0):

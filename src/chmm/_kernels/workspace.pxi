@@ -25,6 +25,8 @@ cdef inline Py_ssize_t steps_for_each_lane(const Task* task) noexcept nogil:
         steps = max(steps, 32)
     elif rows <= 64:
         steps = max(steps, 16 if rows <= 8 else 8)
+    elif rows <= 512:
+        steps = 4
     if steps > 4:
         steps = round_up(steps, RUN if steps > 8 else 8)
     return max(steps, model.least_block)
