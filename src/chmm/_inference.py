@@ -21,16 +21,20 @@ def run(
     batch: Batch,
     threads: int | None,
     output: Array | None = None,
+    source: Batch | None = None,
     **options: Any,
 ) -> tuple[Floats, Floats]:
-    """Each sequence's score, and the statistics if the operation counts."""
+    """Each sequence's score, and the statistics if the operation counts.
+
+    If the batch was cut or turned from the caller's `source`, a bad value is named there.
+    """
     count = _checks.thread_count(threads)
     try:
         return _engine.run(
             model._prepared, operation, batch.values, batch.bounds, output, threads=count, **options
         )
     except _engine.BadObservationError:
-        raise model.emissions._rejection(batch) from None
+        raise model.emissions._rejection(source or batch) from None
 
 
 def answer(
@@ -77,12 +81,8 @@ def state_table(model: "HMM", batch: Batch) -> Floats:
 def log_backward(model: "HMM", batch: Batch, threads: int | None) -> Floats:
     """β is the forward recursion's predicted vector, with time and the transitions reversed."""
     table = state_table(model, batch)
-    values, bounds = batch.values[::-1].copy(), batch.bounds[-1] - batch.bounds[::-1]
-    try:
-        count = _checks.thread_count(threads)
-        _engine.run(model._prepared, Op.backward_table, values, bounds, table, threads=count)
-    except _engine.BadObservationError:
-        raise model.emissions._rejection(batch) from None
+    turned = Batch(batch.values[::-1].copy(), batch.bounds[-1] - batch.bounds[::-1], False)
+    run(model, Op.backward_table, turned, threads, table, source=batch)
     _engine.reverse_rows(table)
     return table
 

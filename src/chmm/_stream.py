@@ -162,7 +162,7 @@ class Stream(Filter):
     def _decode(self, batch: Batch, survivors: Survivors) -> None:
         model = self._model
         deltas, vector = _inference.state_table(model, batch), np.zeros(2 * model.n_states)
-        ends = {"with_end": False, "entry": self._frontier.entry, "exit": vector}
+        ends: dict[str, Any] = {"with_end": False, "entry": self._frontier.entry, "exit": vector}
         _inference.run(model, Op.filter, batch, None, deltas, best=True, **ends)
         pointers = np.empty((len(deltas) + 1, model.n_states), dtype=np.int64)
         pointers[0] = self._frontier.pointers

@@ -24,16 +24,13 @@ def emission_blocks(
     model: HMM, batch: Batch, threads: int | None
 ) -> Iterator[tuple[slice, Floats]]:
     """The log emissions of some rows at a time. Each table overwrites the one before."""
-    count, room = _checks.thread_count(threads), None
+    room = None
     for rows in row_blocks(len(batch.values), model.n_states):
         values = batch.values[rows]
         room = _checks.new_result((len(values), model.n_states)) if room is None else room
         # Steps are independent here, so any cut will fill the lanes.
         bounds = np.append(np.arange(0, len(values), PIECE, dtype=np.int64), len(values))
-        try:
-            _engine.run(model._prepared, Op.emission_table, values, bounds, room, threads=count)
-        except _engine.BadObservationError:
-            raise model.emissions._rejection(batch) from None
+        _inference.run(model, Op.emission_table, Batch(values, bounds, False), threads, room, batch)
         yield rows, room[: len(values)]
 
 
