@@ -355,3 +355,40 @@ def test_parameters_labelled_in_different_orders_are_refused(build):
     ):
         with pytest.raises(ValueError, match="reindex them to one order"):
             build(**given)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("ids", ["near", "far", "text", "pairs"])
+@pytest.mark.parametrize("rows", ["sorted", "interleaved", "backward", "shuffled"])
+def test_large_tables_in_any_order(library, ids, rows):
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 60, 100)
+    group, time = np.arange(100).repeat(lengths), np.concatenate(list(map(np.arange, lengths)))
+    x = rng.normal(size=(len(group), 3)).astype(np.float32)
+    model = chmm.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], chmm.Gaussian(x[:2], np.ones((2, 3))))
+    expected = model.posteriors(chmm.Sequences(x, lengths)).values
+    keys = {
+        "near": {"id": (2 * group - 100).astype(np.int8)},
+        "far": {"id": -(group * 10**15)},
+        "text": {"id": np.char.mod("unit %d", group)},
+        "pairs": {"id": group % 7 * 400, "other": group // 7},
+    }[ids]
+    order = {
+        "sorted": np.arange(len(x)),
+        "interleaved": np.argsort(time, kind="stable"),
+        "backward": np.lexsort((-time, group)),
+        "shuffled": rng.permutation(len(x)),
+    }[rows]
+    columns = {"a": x[:, 0], "b": x[:, 1].astype(np.float64), "c": x[:, 2]}
+    columns |= keys | {"time": time.astype("datetime64[ms]")}
+    table = library.DataFrame({name: values[order] for name, values in columns.items()})
+    sequences = chmm.Sequences.from_table(table, list(keys), order="time")
+    assert sequences.lengths.tolist() == lengths[list(dict.fromkeys(group[order]))].tolist()
+    found = model.posteriors(sequences).to_table().to_numpy()
+    np.testing.assert_allclose(found, expected[order], atol=1e-12)
+
+
+def test_results_do_not_share_their_labels():
+    model = chmm.HMM([1.0], [[1.0]], chmm.Gaussian([0], [1]), states=["only"])
+    model.posteriors(pd.Series([0.0])).columns.name = "changed"
+    assert model.posteriors(pd.Series([0.0])).columns.name is None

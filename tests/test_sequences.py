@@ -97,3 +97,49 @@ def test_a_batch_of_no_sequences():
     assert model.log_likelihood(batch).shape == (0,)
     assert len(model.posteriors(batch)) == 0
     assert len(model.viterbi(batch).states) == 0
+
+
+GRID = np.arange(24.0).reshape(6, 4)
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        [[1, 2], [], [3]],
+        [[], [1.5, np.float64(2)], [3.0]],
+        [[1, 2], [3.5]],
+        [[1.5], [2]],
+        [[1], [2**63]],
+        [[1, True], [np.int8(2)]],
+        [[1], (2, 3)],
+        [GRID[:2], GRID[:0], GRID[2:]],
+        [GRID[:2], GRID[::-2]],
+        [GRID[:2], np.asfortranarray(GRID)],
+        [GRID[0], GRID[1].astype(np.int64)],
+        [GRID[0], GRID[1].astype(">f8")],
+        [GRID[0] > 1, GRID[1] > 5],
+        [GRID[0], [7]],
+    ],
+)
+def test_members_are_joined_as_numpy_would(members):
+    sequences = chmm.Sequences(members)
+    expected = np.concatenate([x for x in members if len(x)])
+    assert sequences.values.dtype == expected.dtype
+    assert np.array_equal(sequences.values, expected)
+    assert sequences.lengths.tolist() == list(map(len, members))
+
+
+@pytest.mark.parametrize("members", [["AC", "", "\0é"], [["red"], [], ["a", "b"]], [["a"], [1]]])
+def test_text_is_joined(members):
+    found = nested(chmm.Sequences(members))
+    assert found == [[step if step != "\0" else "" for step in x] for x in members]
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "u1", ">f8", "?"])
+@pytest.mark.parametrize("shape", [(2049, 2), (513, 11), (65, 70)])
+def test_input_that_is_held_by_columns(dtype, shape):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2 if dtype == "?" else 9, shape).astype(dtype)
+    family = chmm.Gaussian(rng.normal(size=(2, shape[1])), np.ones((2, shape[1])))
+    for held in (np.asfortranarray(x), np.asfortranarray(x[:, ::-1].repeat(2, 1))[:, ::-2]):
+        assert np.array_equal(family.log_density(held), family.log_density(x))

@@ -38,7 +38,7 @@ def aligned(argument: str, given: Batch, batch: Batch, names: Sequence[str] | No
     if table is not None and len(values) == len(batch.values):
         indexes = table.step_index(), None if own is None else own.step_index()
         if given.single and not batch.single:
-            if own is None and table.order is not None:
+            if own is None and table.places is not None:
                 raise TypeError(
                     f"the table's rows are not in the order of the steps, so {argument} must be "
                     "a column of it, or a chmm.Sequences; a plain array could be in either order"

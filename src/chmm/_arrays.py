@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from chmm._typing import Array
+from chmm._engine.layouts import transpose
+from chmm._engine.lists import joined_arrays, joined_lists
+from chmm._typing import Array, Ints
+
+SMALL = 1 << 12  # cells that NumPy rearranges sooner than we could begin
 
 _DTYPE = attrgetter("dtype")
 # NumPy would read the text "1", or a date, as a number.
@@ -26,7 +30,9 @@ class NotNumbersError(TypeError):
 
 def as_steps(x: Any) -> Array:
     """One sequence as an array, of whatever type it holds. An array is not copied."""
-    if isinstance(x, np.ndarray):
+    if type(x) is np.ndarray:
+        array = x
+    elif isinstance(x, np.ndarray):
         array = np.asarray(x) if isinstance(x, np.matrix) else x
     elif isinstance(x, str):
         array = np.frombuffer(x.encode("utf-32-le", "surrogatepass"), dtype="<U1")
@@ -48,6 +54,8 @@ def as_objects(items: list[Any] | tuple[Any, ...]) -> Array:
 
 
 def _from_list(x: list[Any] | tuple[Any, ...]) -> Array:
+    if type(x) is list and (array := joined_lists([x])) is not None:
+        return array
     if x and isinstance(x[0], str):
         return as_objects(x)
     try:
@@ -73,7 +81,11 @@ def concatenated(sequences: Any) -> tuple[Array, list[int]]:
     """The steps of all the sequences, and their lengths."""
     if not isinstance(sequences, Iterable) or isinstance(sequences, str | bytes):
         raise TypeError(f"Sequences takes a list of sequences, not {sequences!r:.80}")
-    arrays = [x if type(x) is np.ndarray and x.ndim else _as_member(x) for x in sequences]
+    members = sequences if type(sequences) is list else list(sequences)
+    for join_quickly in (joined_arrays, joined_lists, _joined_texts):
+        if (steps := join_quickly(members)) is not None:
+            return steps, list(map(len, members))
+    arrays = [x if type(x) is np.ndarray and x.ndim else _as_member(x) for x in members]
     lengths = list(map(len, arrays))
     # An empty list has no meaningful type or shape, and must not decide the others'.
     filled = arrays if all(lengths) else [array for array in arrays if len(array)] or arrays[:1]
@@ -89,6 +101,11 @@ def concatenated(sequences: Any) -> tuple[Array, list[int]]:
         return join(filled), lengths
     except ValueError:
         return join(_alike(arrays)), lengths
+
+
+def _joined_texts(members: list[Any]) -> Array | None:
+    texts = members and type(members[0]) is str and set(map(type, members)) == {str}
+    return as_steps("".join(members)) if texts else None
 
 
 def _as_member(x: Any) -> Array:
@@ -132,9 +149,39 @@ def as_numbers(values: Array) -> Array:
     elif kind not in "iuf":
         hint = "; for text, give Categorical its symbols=" if kind in "UST" else ""
         raise TypeError(f"the observations must be real numbers, not {values.dtype}{hint}")
+    if values.ndim == 2 and values.strides[0] == values.itemsize:
+        values = as_rows(values.T)
     if values.flags.c_contiguous and values.flags.aligned and values.dtype.isnative:
         return values
     return np.array(values, dtype=values.dtype.newbyteorder("="), order="C")
+
+
+def as_rows(columns: list[Array] | Array, places: Ints | None = None) -> Array:
+    """Columns side by side, in their common type, with item k of each in row places[k].
+
+    What is in rows already is not copied.
+    """
+    if places is None and (len(columns) == 1 or isinstance(columns, np.ndarray)):
+        rows = columns.T if isinstance(columns, np.ndarray) else columns[0][:, None]
+        if len(columns) == 1 or rows.flags.c_contiguous or rows.size <= SMALL:
+            return rows
+    dtype = np.result_type(bool, *{column.dtype for column in columns})
+    rows = np.empty((len(columns[0]), len(columns)), dtype)
+    if dtype.hasobject or rows.size <= SMALL:
+        for number, column in enumerate(columns):
+            rows[slice(None) if places is None else places, number] = column
+    else:
+        transpose([column.astype(dtype, copy=False) for column in columns], rows, places, True)
+    return rows
+
+
+def as_columns(rows: Array) -> Array:
+    """The transpose of contiguous rows of numbers, itself contiguous."""
+    if rows.size <= SMALL:
+        return rows.T.copy()
+    columns = np.empty(rows.shape[::-1], rows.dtype)
+    transpose(list(columns), rows, None, False)
+    return columns
 
 
 def _from_objects(values: Array) -> Array:

@@ -51,6 +51,8 @@ class Batch:
         """Read a call's input. Knowing the model's columns settles some nested lists."""
         if isinstance(x, Batch):
             return x
+        if type(x) is Sequences and x._table is None:
+            return cls(x.values, x._bounds, False)
         if type(x) is not np.ndarray and (batch := cls.framed(x, n_columns)):
             return batch
         if isinstance(x, list | tuple) and _holds_sequences(x, n_columns):
@@ -68,6 +70,8 @@ class Batch:
         alphabets: tuple[Any, ...] | None = None,
     ) -> "Batch | None":
         """The input if it comes from frames. Given each column's alphabet, it is also encoded."""
+        if type(x) in (Sequences, Batch) and (x.table if type(x) is Batch else x._table) is None:
+            return None
         if are_frames(x):
             if (n_columns or 1) == 1 or len(x[0].shape) > 1:
                 x = Sequences(x)

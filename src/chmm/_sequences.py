@@ -10,6 +10,7 @@ import numpy as np
 from chmm import _checks
 from chmm._arrays import as_steps, concatenated
 from chmm._engine import running_totals
+from chmm._engine.lists import joined_lists
 from chmm._frames import are_frames, library_of
 from chmm._typing import Array, Ints
 
@@ -32,7 +33,7 @@ class Sequences:
     def __init__(self, values: Any, lengths: Iterable[int] | None = None) -> None:
         self._values: Array | None = None  # A table is read once a model has chosen its columns.
         self._table: Table | None = None
-        if isinstance(values, Iterator | ValuesView):
+        if type(values) is not np.ndarray and isinstance(values, Iterator | ValuesView):
             values = list(values)
         if lengths is not None and library_of(values):
             self._table = table_of(values)
@@ -113,13 +114,14 @@ class Sequences:
     def __getitem__(self, index: slice | list[int] | Array) -> "Sequences": ...
     def __getitem__(self, index: Any) -> Any:
         """One sequence, or a `Sequences` for a slice, a list of numbers or a mask."""
-        if isinstance(index, slice | list) or np.ndim(index):
-            lengths = self.lengths[index]
+        if isinstance(index, slice | list) or (type(index) is not int and np.ndim(index)):
+            firsts = self._bounds[:-1][index]
+            lengths = self._bounds[1:][index] - firsts
             bounds = bounds_of("lengths", lengths)
-            shifts = np.repeat(self._bounds[:-1][index] - bounds[:-1], lengths)
+            shifts = np.repeat(firsts - bounds[:-1], lengths)
             steps = shifts + np.arange(bounds[-1])
             table = self._table and self._table.taken(steps, np.arange(len(self))[index])
-            values = None if self._values is None else self._values[steps]
+            values = None if self._values is None else self._values.take(steps, axis=0)
             return Sequences._joined(values, bounds, table)
         number = operator.index(index)
         if not -len(self) <= number < len(self):
@@ -153,13 +155,17 @@ def table_of(frames: Any) -> "Table":
 
 def bounds_of(name: str, lengths: Any) -> Ints:
     """Where each sequence starts, and then where the last one stops."""
-    given = np.asarray(list(lengths) if isinstance(lengths, Iterator) else lengths)
+    if (bounds := running_totals(lengths)) is not None:
+        return bounds
+    lengths = list(lengths) if isinstance(lengths, Iterator) else lengths
+    if type(lengths) is not list or (given := joined_lists([lengths])) is None:
+        given = np.asarray(lengths)
     if given.ndim != 1 or given.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be a list of whole numbers, not {lengths!r:.80}")
     if given.dtype.kind == "f":
         valid = (given == np.floor(given)) & (abs(given) < 2**62)
         _checks.require_all(name, given, valid, "a length is a whole number")
-    bounds = running_totals(np.ascontiguousarray(given, dtype=np.int64))
+    bounds = running_totals(np.array(given, dtype=np.int64))
     if bounds is None:
         _checks.require_all(name, given, given >= 0, "a length cannot be negative")
         raise ValueError(f"{name} add up to more steps than an array can hold")

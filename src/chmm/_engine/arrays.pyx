@@ -1,25 +1,35 @@
 """Passes over arrays that NumPy would make slower or larger."""
 
 cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport uint64_t
 
 cnp.import_array()
 
 
-def running_totals(cnp.ndarray lengths):
-    """0 and the partial sums of contiguous int64 lengths; None for a negative or huge one."""
-    cdef cnp.npy_intp k, size = cnp.PyArray_SIZE(lengths) + 1
+def running_totals(lengths):
+    """0 and the partial sums of a flat, contiguous int64 array.
+
+    None for anything else, for a negative length, and for a sum that overflows.
+    """
+    if type(lengths) is not cnp.ndarray:
+        return None
+    cdef cnp.ndarray given = <cnp.ndarray>lengths
+    if not cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(given), cnp.NPY_INT64):
+        return None
+    if cnp.PyArray_NDIM(given) != 1 or not cnp.PyArray_ISCARRAY_RO(given):
+        return None
+    cdef cnp.npy_intp k, size = cnp.PyArray_DIM(given, 0) + 1
     cdef cnp.ndarray totals = cnp.PyArray_EMPTY(1, &size, cnp.NPY_INT64, 0)
-    cdef const int64_t* length = <int64_t*>cnp.PyArray_DATA(lengths)
-    cdef int64_t* bound = <int64_t*>cnp.PyArray_DATA(totals)
-    cdef int64_t total = 0
+    cdef const uint64_t* source = <uint64_t*>cnp.PyArray_DATA(given)
+    cdef uint64_t* bound = <uint64_t*>cnp.PyArray_DATA(totals)
+    cdef uint64_t length, total = 0, signs = 0
     bound[0] = 0
     for k in range(size - 1):
-        if length[k] < 0 or length[k] > INT64_MAX - total:
-            return None
-        total += length[k]
+        length = source[k]
+        total += length
+        signs |= length | total
         bound[k + 1] = total
-    return totals
+    return None if signs >> 63 else totals
 
 
 def reverse_rows(double[:, ::1] table):

@@ -2,17 +2,6 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define chmm_fetch(address) __builtin_prefetch(address)
-    #else
-    #define chmm_fetch(address) ((void)0)
-    #endif
-    """
-    void fetch "chmm_fetch"(const void* address)
-
-
 cdef struct Slot:
     uint64_t key  # 0 if the slot is empty
     uint64_t value

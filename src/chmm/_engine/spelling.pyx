@@ -10,7 +10,8 @@ from libc.math cimport exp, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from chmm._engine.hashing cimport HashTable, fetch, mix, slot_of
+from chmm._engine.caches cimport fetch
+from chmm._engine.hashing cimport HashTable, mix, slot_of
 
 import unicodedata
 

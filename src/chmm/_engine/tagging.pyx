@@ -12,7 +12,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from chmm._engine.alone cimport aligned, sweep_alone, task_for
-from chmm._engine.hashing cimport HashTable, fetch, hash_of, slot_of
+from chmm._engine.caches cimport fetch
+from chmm._engine.hashing cimport HashTable, hash_of, slot_of
 from chmm._engine.prepared cimport Prepared
 from chmm._engine.spelling cimport Guesser
 from chmm._kernels.types cimport *

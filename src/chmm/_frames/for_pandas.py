@@ -1,6 +1,7 @@
 """What a table needs of pandas. `for_polars` has the same functions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def column(frame: Any, name: Any) -> Any:
 
 
 def selected(frame: Any, places: list[int]) -> Any:
+    if places == list(range(places[0], places[-1] + 1)):
+        return frame.iloc[:, places[0] : places[-1] + 1]  # which is not copied
     return frame.take(places, axis=1)
 
 
@@ -41,10 +44,10 @@ def joined(frames: Sequence[Any]) -> Any:
 
 
 def block(frame: Any) -> Array | None:
-    """All the columns at once, if they are plain numbers."""
+    """All the columns at once, one after another, if they are plain numbers."""
     dtypes = set(frame.dtypes.tolist())
     if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return np.asarray(frame.to_numpy(np.result_type(*dtypes)))
+        return np.asarray(frame.to_numpy(np.result_type(*dtypes))).T
     return None
 
 
@@ -89,6 +92,12 @@ def factorized(values: Any) -> tuple[Array, list[Any]]:
     return codes, distinct.tolist()
 
 
+def comparable(values: Any) -> Array | None:
+    """Plain numbers or times that compare as the column's do, if it holds such."""
+    held = values.values
+    return held if type(held) is np.ndarray and held.dtype.kind in "iufmM" else None
+
+
 def ascending(values: Any) -> Array | None:
     """The rows in order, with ties as they lie. None if a value is missing."""
     return None if values.hasnans else np.asarray(values.array.argsort(kind="stable"))
@@ -98,12 +107,24 @@ def shaped(values: Array, like: Any, labels: Sequence[Any] | None) -> Any:
     """A result on the rows of a frame. `labels` name its columns."""
     if values.ndim == 1:
         return pd.Series(values, like.index, name=labels and labels[0], copy=False)
-    return pd.DataFrame(values, like.index, labels and list(labels), copy=False)
+    return pd.DataFrame(values, like.index, labels and _index_of(*labels).view(), copy=False)
 
 
 def path(states: Ints, like: Any, labels: Sequence[str] | None) -> Any:
-    values = states if labels is None else pd.Categorical.from_codes(states, list(labels))
+    values = (
+        states if labels is None else pd.Categorical.from_codes(states, dtype=_type_of(*labels))
+    )
     return pd.Series(values, like.index, name="state", copy=False)
+
+
+@lru_cache(maxsize=64, typed=True)
+def _index_of(*labels: Any) -> Any:
+    return pd.Index(list(labels))
+
+
+@lru_cache(maxsize=64)
+def _type_of(*labels: str) -> Any:
+    return pd.CategoricalDtype(list(labels))
 
 
 def by_id(values: Array, keys: Any) -> Any:

@@ -1,12 +1,16 @@
 """What a table needs of Polars. `for_pandas` has the same functions, and describes them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from chmm._arrays import as_columns
 from chmm._typing import Array, Ints
+
+PROBE = 1024  # rows
 
 
 def names(frame: Any) -> list[Any]:
@@ -43,8 +47,9 @@ def joined(frames: Sequence[Any]) -> Any:
         raise TypeError(f"the sequences' columns differ in type: {error}") from None
 
 
-def block(frame: Any) -> None:
-    return None
+def block(frame: Any) -> list[Array] | None:
+    found = [array for array in map(numbers, frame.get_columns()) if array is not None]
+    return found if found and len(found) == frame.width else None
 
 
 def is_time(values: Any) -> bool:
@@ -69,6 +74,13 @@ def factorized(values: Any) -> tuple[Array, list[Any]]:
         raise TypeError(f"column {values.name!r} holds {values.dtype}, which cannot be compared")
     if values.dtype == pl.Enum:
         distinct, codes = values.dtype.categories, values.to_physical()
+    elif (
+        values.dtype == pl.String and len(values) > PROBE and len(values[:PROBE].rle()) < PROBE / 4
+    ):
+        # Ids mostly come in runs, and comparing neighbours is far quicker than hashing.
+        runs = values.rle().struct
+        heads, found = factorized(runs.field("value"))
+        return heads.repeat(runs.field("len").to_numpy()), found
     else:
         values = values.fill_nan(None) if values.dtype.is_float() else values
         distinct = values.unique(maintain_order=True).drop_nulls()
@@ -78,6 +90,14 @@ def factorized(values: Any) -> tuple[Array, list[Any]]:
             places = pl.Series(np.arange(len(distinct)))
             codes = values.replace_strict(distinct, places, default=None, return_dtype=pl.Int64)
     return codes.cast(pl.Int32).fill_null(-1).to_numpy(), distinct.to_list()
+
+
+def comparable(values: Any) -> Array | None:
+    dtype = values.dtype
+    plain = dtype.is_temporal() or dtype.is_integer() or dtype.is_float()
+    if not plain or values.null_count() or str(dtype).endswith("128"):
+        return None
+    return np.asarray(values.to_physical().to_numpy())
 
 
 def ascending(values: Any) -> Array | None:
@@ -90,13 +110,19 @@ def ascending(values: Any) -> Array | None:
 def shaped(values: Array, like: Any, labels: Sequence[Any] | None) -> Any:
     if values.ndim == 1:
         return pl.Series(labels[0] if labels else "", values)
-    return pl.DataFrame(values, list(map(str, labels or range(values.shape[1]))), orient="row")
+    names = map(str, labels or range(values.shape[1]))
+    return pl.DataFrame(list(map(pl.Series, names, as_columns(values))))
 
 
 def path(states: Ints, like: Any, labels: Sequence[str] | None) -> Any:
     if labels is None:
         return pl.Series("state", states)
-    return pl.Series("state", labels, pl.Enum(labels)).gather(states)
+    return _named(*labels).gather(states)
+
+
+@lru_cache(maxsize=64)
+def _named(*labels: str) -> Any:
+    return pl.Series("state", labels, pl.Enum(labels))
 
 
 def by_id(values: Array, keys: Any) -> Array:

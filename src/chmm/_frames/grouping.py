@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from chmm._engine.layouts import group_rows
 from chmm._frames import library_of
 from chmm._frames.table import Table
 from chmm._names import listed, places_of
@@ -18,16 +19,16 @@ def grouped(frame: Any, by: Any, columns: Any, order: Any) -> tuple[Table, Ints]
     keys = {name: _column(frame, "by", name) for name in (by if isinstance(by, list) else [by])}
     if not keys:
         raise ValueError("by must name at least one column")
-    groups, firsts = _groups(library, keys)
-
-    rows = None
-    if order is not None and (rows := library.ascending(_column(frame, "order", order))) is None:
-        raise ValueError(f"column {order!r} has a missing value, so it cannot order the steps")
-    if rows is not None:
-        rows = rows.take(_stable_order(groups.take(rows), len(firsts)))
-        rows = rows if (rows[1:] < rows[:-1]).any() else None
-    elif (groups[1:] < groups[:-1]).any():
-        rows = _stable_order(groups, len(firsts))
+    codes, n_codes = _combined_codes(library, keys)
+    steps, firsts, lengths = group_rows(codes, n_codes, None)
+    if order is not None:
+        times = _column(frame, "order", order)
+        if not _rises(library.comparable(times), Table(frame, steps), lengths):
+            if (rows := library.ascending(times)) is None:
+                raise ValueError(
+                    f"column {order!r} has a missing value, so it cannot order the steps"
+                )
+            steps, _, _ = group_rows(codes, n_codes, np.ascontiguousarray(rows, dtype=np.int64))
 
     own = library.names(frame)
     if columns is None:
@@ -40,7 +41,7 @@ def grouped(frame: Any, by: Any, columns: Any, order: Any) -> tuple[Table, Ints]
     if not (columns is None or isinstance(columns, list)):
         (observed,) = library.columns(observed)
     ids = library.taken(library.side_by_side(keys), firsts)
-    return Table(observed, rows, ids), np.bincount(groups, minlength=len(firsts))
+    return Table(observed, steps, ids), lengths
 
 
 def _column(frame: Any, argument: str, name: Any) -> Any:
@@ -56,30 +57,34 @@ def _column(frame: Any, argument: str, name: Any) -> Any:
     return column
 
 
-def _groups(library: Any, keys: dict[Any, Any]) -> tuple[Array, Ints]:
-    """Each row's sequence, numbered in the order in which they begin; and each one's first row."""
-    groups, size = None, 0
-    for name, column in keys.items():
-        codes, distinct = library.factorized(column)
-        if len(codes) and codes.min() < 0:
-            raise ValueError(f"column {name!r} has no id in row {np.argmax(codes < 0)}")
-        if groups is not None:
-            distinct, codes = np.unique(
-                groups.astype(np.int64) * len(distinct) + codes, return_inverse=True
-            )
-        groups, size = codes, len(distinct)
-    assert groups is not None
-    firsts = np.full(size, len(groups))
-    np.minimum.at(firsts, groups, np.arange(len(groups)))
-    if (firsts[1:] <= firsts[:-1]).any():
-        groups = np.argsort(np.argsort(firsts)).take(groups)
-        firsts.sort()
-    return groups, firsts[firsts < len(groups)]
+def _combined_codes(library: Any, keys: dict[Any, Any]) -> tuple[Ints, int]:
+    """A number for each row that only equal ids share, and a bound on those numbers."""
+    (codes, size), *others = (_codes(library, name, column) for name, column in keys.items())
+    for own, own_size in others:
+        codes, size = codes * own_size + own, size * own_size
+        if size > len(codes):
+            distinct, codes = np.unique(codes, return_inverse=True)
+            size = len(distinct)
+    return codes.astype(np.int64, copy=False), size
 
 
-def _stable_order(groups: Array, n_groups: int) -> Ints:
-    """Sixteen bits at a time, which NumPy sorts in linear time."""
-    rows = np.argsort(groups.astype(np.uint8 if n_groups <= 256 else np.uint16), kind="stable")
-    for shift in range(16, (n_groups - 1).bit_length(), 16):
-        rows = rows.take(np.argsort((groups >> shift).astype(np.uint16).take(rows), kind="stable"))
-    return rows
+def _codes(library: Any, name: Any, column: Any) -> tuple[Ints, int]:
+    ids = library.comparable(column)
+    if ids is not None and ids.dtype.kind == "i" and len(ids):
+        least = int(ids.min())
+        if (size := int(ids.max()) - least + 1) <= len(ids):
+            return np.subtract(ids, least, dtype=np.int64), size
+    codes, distinct = library.factorized(column)
+    if len(codes) and codes.min() < 0:
+        raise ValueError(f"column {name!r} has no id in row {np.argmax(codes < 0)}")
+    return np.ascontiguousarray(codes, dtype=np.int64), len(distinct)
+
+
+def _rises(times: Array | None, table: Table, lengths: Ints) -> bool:
+    """Whether each sequence is in order as it is, with no time missing."""
+    if times is None or (times.dtype.kind not in "iu" and np.isnan(times).any()):
+        return False
+    times = table.in_steps(times)
+    falls = times[1:] < times[:-1]
+    falls[lengths[:-1].cumsum() - 1] = False
+    return not falls.any()

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from chmm._arrays import NotNumbersError, as_numbers, is_missing
+from chmm._arrays import NotNumbersError, as_numbers, as_rows, is_missing
 from chmm._frames.table import Table
 from chmm._names import listed, places_of
 from chmm._typing import Array
-
-BLOCK = 1 << 15  # cells that are transposed at once, within the cache
 
 
 def values_of(
@@ -29,8 +27,8 @@ def values_of(
     library, frame = table.library, _matched(table, names)
     plain = not (table.is_series or any(alphabets or ()))
     block = library.block(frame) if plain else None
-    if block is not None and (alphabets is None or block.shape[1] == len(alphabets)):
-        values = table.in_steps(_by_rows(block))
+    if block is not None and (alphabets is None or len(block) == len(alphabets)):
+        values = as_rows(block, table.places)
     else:
         columns = [frame] if table.is_series else library.columns(frame)
         if alphabets is None:
@@ -40,7 +38,10 @@ def values_of(
             arrays = [_coded(table, c, a, encode) if a else _numbers(table, c) for c, a in pairs]
         else:
             raise _miscount(table, columns, len(alphabets))
-        values = arrays[0] if table.is_series else _stacked(arrays, len(frame))
+        if table.is_series:
+            values = arrays[0]
+        else:
+            values = as_rows(arrays) if arrays else np.empty((len(frame), 0))
     table.latest = (names, alphabets), values
     return values
 
@@ -98,26 +99,6 @@ def looked_up(table: Table, column: Any, numbers: dict[Any, int]) -> Array | Non
         known = known.astype(np.min_scalar_type(-len(numbers)))
     codes = known.take(table.in_steps(places))
     return None if -1 in found and (codes < 0).any() else codes
-
-
-def _by_rows(block: Array) -> Array:
-    if block.flags.c_contiguous or block.size < BLOCK:
-        return block
-    values, size = np.empty(block.shape, block.dtype), max(16, BLOCK // block.shape[1])
-    for first in range(0, len(block), size):
-        values[first : first + size] = block[first : first + size]
-    return values
-
-
-def _stacked(arrays: list[Array], n_rows: int) -> Array:
-    if len(arrays) == 1:
-        return arrays[0][:, None]
-    values = np.empty((n_rows, len(arrays)), np.result_type(bool, *{a.dtype for a in arrays}))
-    size = max(1024, BLOCK // (len(arrays) or 1))
-    for first in range(0, n_rows, size):
-        for number, array in enumerate(arrays):
-            values[first : first + size, number] = array[first : first + size]
-    return values
 
 
 def blamed(table: Table, error: NotNumbersError) -> TypeError:

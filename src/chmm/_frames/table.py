@@ -1,6 +1,7 @@
 """A frame's rows as steps, and results back on those rows."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,19 +15,19 @@ class Table:
     """A Series or DataFrame.
 
     Attributes:
-        order: The row of each step, unless the steps are the rows as they lie.
+        places: The step of each row, unless the steps are the rows as they lie.
         keys: For a long table, a frame with the id of each sequence.
         latest: The arguments and the result of the last reading, as calls tend to repeat it.
     """
 
-    __slots__ = ("frame", "keys", "latest", "order")
-
-    def __init__(self, frame: Any, order: Ints | None = None, keys: Any = None) -> None:
-        self.frame, self.order, self.keys = frame, order, keys
+    def __init__(self, frame: Any, places: Ints | None = None, keys: Any = None) -> None:
+        self.frame, self.places, self.keys = frame, places, keys
+        self.library = library_of(frame)
+        self.is_series = len(frame.shape) == 1
         self.latest: tuple[Any, Array] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.frame, self.order, self.keys)
+        return Table, (self.frame, self.places, self.keys)
 
     @classmethod
     def joining(cls, frames: Sequence[Any]) -> "Table":
@@ -43,13 +44,10 @@ class Table:
                     )
         return cls(library.joined(frames))
 
-    @property
-    def library(self) -> Any:
-        return library_of(self.frame)
-
-    @property
-    def is_series(self) -> bool:
-        return len(self.frame.shape) == 1
+    @cached_property
+    def order(self) -> Ints | None:
+        """The row of each step: the inverse of `places`."""
+        return None if self.places is None else self.in_steps(np.arange(len(self.places)))
 
     @property
     def columns(self) -> tuple[Any, ...] | None:
@@ -74,7 +72,11 @@ class Table:
         return index if index is None or self.order is None else index[self.order]
 
     def in_steps(self, rows: Array) -> Array:
-        return rows if self.order is None else rows.take(self.order, axis=0)
+        if self.places is None:
+            return rows
+        steps = np.empty_like(rows, order="C")
+        steps[self.places] = rows
+        return steps
 
     def piece(self, first: int, stop: int) -> Any:
         rows = slice(first, stop) if self.order is None else self.order[first:stop]
@@ -87,16 +89,16 @@ class Table:
             return Table(library.taken(self.frame, steps))
         rows = steps if self.order is None else self.order[steps]
         rising = np.argsort(rows, kind="stable")
-        order = None if (np.diff(rising) == 1).all() else _inverse(rising)
+        places = None if (np.diff(rising) == 1).all() else rising.astype(np.int64, copy=False)
         keys = library.taken(self.keys, sequences)
-        return Table(library.taken(self.frame, rows[rising]), order, keys)
+        return Table(library.taken(self.frame, rows[rising]), places, keys)
 
     def holding(self, result: Array, labels: Sequence[Any] | None) -> "Table":
         """A result on the same rows. `labels` name its columns, or the states of a path."""
         library, is_path = self.library, result.ndim == 1 and result.dtype.kind == "i"
-        rows = result if self.order is None else result.take(_inverse(self.order), axis=0)
+        rows = result if self.places is None else result.take(self.places, axis=0)
         frame = (library.path if is_path else library.shaped)(rows, self.frame, labels)
-        return Table(frame, self.order, self.keys)
+        return Table(frame, self.places, self.keys)
 
     def note(self, step: int, sequence: int) -> str:
         """What the frame calls a step, for an error message."""
@@ -105,9 +107,3 @@ class Table:
         if index is not None and (ids is not None or str(index[step]) != str(step)):
             notes.append(f"index {index[step]!s:.40}")
         return f" ({', '.join(notes)})" if notes else ""
-
-
-def _inverse(order: Ints) -> Ints:
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return places

@@ -1,0 +1,6 @@
+from typing import Any
+
+from chmm._typing import Array
+
+def joined_lists(sequences: list[Any]) -> Array | None: ...
+def joined_arrays(sequences: list[Any]) -> Array | None: ...
