@@ -207,7 +207,7 @@ def test_it_rebuilds_to_the_bit(form):
 
 def test_a_model_has_its_chain():
     model = random_model("dense", 3, end=True).build()
-    assert model.chain.transitions is model.transitions
+    assert np.shares_memory(model.chain.transitions, model.transitions)
     assert_array_equal(model.chain.sample(50, seed=1), model.sample(50, seed=1).states)
     assert repr(model.chain) == "<MarkovChain: 3 states, with end probabilities>"
     assert repr(WEATHER) == "<MarkovChain: 2 states (sun, rain)>"

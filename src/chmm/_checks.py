@@ -15,7 +15,9 @@ SUM_TOLERANCE = 0.005 + 1e-12
 
 def frozen(array: Array) -> Array:
     """A view that cannot be made writeable again. Pass an array that nobody else holds."""
-    array.flags.writeable = False
+    if array.base is not None and not array.flags.writeable:
+        return array
+    array.setflags(write=False)
     return array.view()
 
 

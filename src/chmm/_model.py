@@ -85,12 +85,18 @@ class HMM:
 
     @classmethod
     def _trusted(
-        cls, start: Floats, transitions: Matrix, emissions: Emissions, end: Floats | None
+        cls,
+        start: Floats,
+        transitions: Matrix,
+        emissions: Emissions,
+        end: Floats | None,
+        names: Names = UNNAMED,
     ) -> "HMM":
         """Skips the checks, for fresh float64 arrays that training has just normalised."""
         self = cls.__new__(cls)
         end = None if end is None else _checks.frozen(end)
         self._set(_checks.frozen(start), _transitions.read_only(transitions), emissions, end)
+        self._names = names
         return self
 
     def _named(self, names: Names) -> "HMM":
@@ -130,7 +136,7 @@ class HMM:
 
     @property
     def start(self) -> Floats:
-        return self._start
+        return self._start.view()
 
     @property
     def transitions(self) -> Matrix:
@@ -143,7 +149,7 @@ class HMM:
 
     @property
     def end(self) -> Floats | None:
-        return self._end
+        return None if self._end is None else self._end.view()
 
     @property
     def states(self) -> tuple[str, ...] | None:

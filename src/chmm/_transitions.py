@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from chmm import _checks
+from chmm._engine import shares
 from chmm._typing import Array, Floats, Matrix
 
 
@@ -73,7 +74,7 @@ def read_only(matrix: Matrix) -> Matrix:
 def shown(matrix: Matrix) -> Matrix:
     """A read-only matrix as users get it."""
     if isinstance(matrix, np.ndarray):
-        return matrix
+        return matrix.view()
     # A new wrapper, since SciPy lets a matrix be restructured despite read-only arrays.
     return type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
@@ -144,19 +145,26 @@ def csr_arrays(matrix: Matrix) -> tuple[Array, Array, Floats]:
 def normalised(matrix: Matrix, counts: Floats, totals: Floats | None = None) -> Floats:
     """Counts along the entries, over their row's total. A row with none keeps its entries."""
     if totals is None:
-        dense = isinstance(matrix, np.ndarray)
-        totals = np.add.reduce(counts, 1) if dense else row_sums(with_entries(matrix, counts))
+        totals = row_sums(with_entries(matrix, counts))
     divisors = by_entry(matrix, totals)
-    if totals[totals.argmin()] > 0:
-        return counts / divisors
     result: Floats = np.divide(counts, divisors, out=entries(matrix).copy(), where=divisors > 0)
     return result
 
 
 def rescaled(matrix: Matrix, counts: Floats, end: Floats | None) -> Matrix:
-    """A matrix in proportion to the counts, whose rows leave room for the end probabilities."""
-    totals = None
+    """A matrix with the same zeros, in proportion to the counts, and with room for the ends."""
+    if end is None and isinstance(matrix, np.ndarray):
+        return shares(counts, matrix, True)
+    counts, totals = counts * (entries(matrix) > 0), None
     if end is not None:
         sums = row_sums(with_entries(matrix, counts))
         totals = np.divide(sums, 1 - end, out=np.full(len(end), np.inf), where=end < 1)
     return with_entries(matrix, normalised(matrix, counts, totals))
+
+
+def refitted(matrix: Matrix, end: Floats, moves: Floats, ends: Floats) -> tuple[Matrix, Floats]:
+    """Transitions and end probabilities with the same zeros, in proportion to their counts."""
+    moves, ends = moves * (entries(matrix) > 0), ends * (end > 0)
+    totals = row_sums(with_entries(matrix, moves)) + ends
+    end = np.divide(ends, totals, out=end.copy(), where=totals > 0)
+    return with_entries(matrix, normalised(matrix, moves, totals)), end

@@ -41,8 +41,8 @@ class Part(NamedTuple):
     parameters: Floats | None = None
     size: int = 0
     """A count that the kernel needs, such as that of the symbols."""
-    likelihoods: Floats | None = None
-    """If `parameters` is a lookup table of logs, the same table of plain probabilities."""
+    is_table: bool = False
+    """Whether `parameters` comes from `pack_table`. The kernel then also gets it as logs."""
     scratch_fixed: int = 0
     scratch_per_step: int = 0
 

@@ -13,7 +13,7 @@ from chmm._batch import Batch
 from chmm._emissions import priors
 from chmm._emissions.alphabet import Alphabet
 from chmm._emissions.base import Emissions, Part, Prior, Support
-from chmm._engine import pack_table
+from chmm._engine import pack_table, unpack_table
 from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints
 
@@ -48,17 +48,15 @@ class Categorical(Emissions):
         self._probs, self._alphabet = probs, alphabet
         self._reads_numbers = self._has_quantiles = alphabet is None
         n_states, n_symbols = probs.shape
-        with np.errstate(divide="ignore"):
-            logs = np.log(probs)
         rule = f"the symbols are the whole numbers from 0 to {n_symbols - 1}"
         part = Part(
             "categorical",
             (Support(0, n_symbols - 1, True, rule),),
             n_statistics=(n_symbols + 1) * -(-n_states // 8) * 8,
             cost=4 * n_states,
-            parameters=pack_table(logs, 0.0),
+            parameters=pack_table(probs),
             size=n_symbols,
-            likelihoods=pack_table(probs, 1.0),
+            is_table=True,
         )
         self._parts = (part,)
 
@@ -148,12 +146,13 @@ class Categorical(Emissions):
         if "probs" in frozen:
             return self
         family = type(self).__new__(type(self))
-        probs = priors.dirichlet_mode(self, self._probs, self._counts(statistics), prior)
+        counts = unpack_table(statistics, *self._probs.shape)
+        probs = priors.dirichlet_mode(self, self._probs, counts, prior)
         family._set(_checks.frozen(probs), self._alphabet)
         return family
 
     def _counts(self, statistics: Floats) -> Floats:
-        """A view of the statistics, shaped like `probs`."""
+        """A view of the statistics, shaped like `probs`, through which to edit them."""
         n_states, n_symbols = self._probs.shape
         return statistics.reshape(n_symbols + 1, -1)[:n_symbols, :n_states].T
 

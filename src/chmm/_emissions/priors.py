@@ -4,6 +4,7 @@ import numpy as np
 
 from chmm import _checks
 from chmm._emissions.base import Emissions, Prior
+from chmm._engine import shares
 from chmm._typing import Floats
 
 
@@ -55,7 +56,7 @@ def weighted_logs(weights: Floats, values: Floats) -> float:
 def dirichlet_mode(family: Emissions, probs: Floats, counts: Floats, prior: Prior | None) -> Floats:
     if prior:
         counts = counts + entry(family, prior, "pseudocount", probs.shape, 0) * (probs > 0)
-    return ratio(counts, counts.sum(axis=1, keepdims=True), probs)
+    return shares(counts, probs)
 
 
 def log_dirichlet(family: Emissions, probs: Floats, prior: Prior) -> float:

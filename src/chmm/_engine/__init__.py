@@ -3,7 +3,7 @@
 import os
 
 from chmm._engine.arrays import reverse_rows, running_totals
-from chmm._engine.prepared import Prepared, multiply_adds, pack_table
+from chmm._engine.prepared import Prepared, multiply_adds, pack_table, unpack_table
 from chmm._engine.runner import (
     BadObservationError,
     Op,
@@ -13,6 +13,7 @@ from chmm._engine.runner import (
     smooth_windows,
 )
 from chmm._engine.sampling import Distributions
+from chmm._engine.shares import shares
 from chmm._engine.short import short_call
 
 __all__ = [
@@ -26,8 +27,10 @@ __all__ = [
     "run",
     "running_totals",
     "serial_only",
+    "shares",
     "short_call",
     "smooth_windows",
+    "unpack_table",
 ]
 
 if hasattr(os, "register_at_fork"):

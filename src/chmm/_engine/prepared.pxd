@@ -11,8 +11,19 @@ cdef struct Caller:
     double cycles  # since the last check
 
 
+# What it takes to fill in the rest of a model's tables. See deferred.pxi.
+cdef struct Deferred:
+    const Kernel* kernel
+    const Model* model
+    const double* incoming  # the exact weights of the links
+    const double* outgoing
+    long has_logs
+    long has_wide
+
+
 cdef class Prepared:
     cdef Model model
+    cdef Deferred deferred
     cdef const Kernel* kernel
     cdef list owned
     cdef Part* parts
@@ -23,6 +34,7 @@ cdef class Prepared:
     cdef bint has_python_parts
     cdef bint reads_numbers  # the kernels alone can take an array of numbers
 
+    cdef double* reserve(self, Py_ssize_t n_doubles) except NULL
     cdef void* keep(self, Py_ssize_t n_bytes) except NULL
 
 

@@ -3,10 +3,13 @@
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from chmm._kernels.constants cimport FAINT, LEAST_EXACT, MIXING
+from chmm._engine.alone cimport aligned
+from chmm._engine.buffers cimport contiguous, doubles, new_matrix, new_vector
+from chmm._engine.system cimport chmm_add, chmm_read
+from chmm._kernels.constants cimport FAINT, LEAST_EXACT, MIXING, SPECK
 from chmm._kernels.types cimport *
 
 import numpy as np
@@ -18,7 +21,9 @@ cdef extern from "cpu.h":
 
 cdef const Kernel* active = NULL
 
+include "packing.pxi"
 include "slices.pxi"
+include "deferred.pxi"
 include "python_family.pxi"
 
 
@@ -44,50 +49,16 @@ def multiply_adds(int64_t rounds):
     return active_kernel().multiply_adds(rounds, &sink)
 
 
-cdef double* doubles(cnp.ndarray array) except NULL:
-    if cnp.PyArray_TYPE(array) != cnp.NPY_DOUBLE or not cnp.PyArray_ISCARRAY_RO(array):
-        raise TypeError("the kernels take contiguous float64 arrays")
-    return <double*>cnp.PyArray_DATA(array)
-
-
-cdef inline Py_ssize_t table_size(Py_ssize_t n_states, Py_ssize_t n_keys) noexcept:
-    cdef Py_ssize_t by_state = n_states * SMALL_TABLE if n_keys <= SMALL_TABLE else 0
-    return (n_keys + 1) * round_up(n_states, SLICE) + by_state
-
-
-cdef void finish_table(
-    double* table, Py_ssize_t n_states, Py_ssize_t n_keys, double missing
-) noexcept:
-    """Given the rows of a table's keys, add the rest. See _kernels/tables.pxi."""
-    cdef Py_ssize_t key, state, padded = round_up(n_states, SLICE)
-    cdef double* by_state = table + (n_keys + 1) * padded
-    for state in range(n_states):
-        table[n_keys * padded + state] = missing
-        for key in range(n_keys if n_keys <= SMALL_TABLE else 0):
-            by_state[state * SMALL_TABLE + key] = table[key * padded + state]
-
-
-def pack_table(const double[:, :] values, double missing):
-    """A (states, keys) matrix as a lookup table, with `missing` for a missing key."""
-    cdef Py_ssize_t n_states = values.shape[0], n_keys = values.shape[1]
-    cdef Py_ssize_t key, state, padded = round_up(n_states, SLICE)
-    cdef cnp.ndarray room = np.zeros(table_size(n_states, n_keys) + 8)
-    cdef Py_ssize_t skip = -<uintptr_t>doubles(room) % 64 // sizeof(double)
-    cdef double* table = doubles(room) + skip
-    for key in range(n_keys):
-        for state in range(n_states):
-            table[key * padded + state] = values[state, key]
-    finish_table(table, n_states, n_keys, missing)
-    return room[skip:]
-
-
-cdef bint has_below(const double* values, Py_ssize_t count, double bound) noexcept:
-    """Whether any value lies between zero and the bound."""
+cdef bint has_below(const double* values, Py_ssize_t count, double bound, bint zero) noexcept:
+    """Whether any lies under the bound, counting zero or not. Integers let this vectorise."""
+    cdef uint64_t bits, limit, found = 0, skip = not zero
     cdef Py_ssize_t k
-    cdef long found = 0
+    memcpy(&limit, &bound, sizeof(double))
     for k in range(count):
-        found += (values[k] > 0) & (values[k] < bound)
-    return found > 0
+        memcpy(&bits, values + k, sizeof(double))
+        bits = (bits << 1 >> 1) - skip
+        found |= (bits - (limit - skip)) & ~bits
+    return found >> 63
 
 
 cdef Model reversed_model(const Model* model) noexcept nogil:
@@ -113,12 +84,12 @@ cdef class Prepared:
         self.owned = [parts]
         model.n_states = n
         model.has_end = end is not None
-        model.faint = has_below(doubles(start), n, LEAST_EXACT)
+        model.faint = has_below(doubles(start), n, LEAST_EXACT, False)
 
-        cdef double* padding = <double*>self.keep(padded * sizeof(double))
+        cdef double* padding = <double*>self.keep(9 * padded * sizeof(double))
         model.padding = padding
-        model.start = new_weights(self, padded, True)
-        model.end = new_weights(self, padded, True)
+        model.start = weights_in(padding + padded, padded, True)
+        model.end = weights_in(padding + 5 * padded, padded, True)
         memcpy(model.start.plain, doubles(start), n * sizeof(double))
         for state in range(padded):
             padding[state] = state >= n
@@ -130,30 +101,37 @@ cdef class Prepared:
 
         set_transitions(self, transitions)
         model.moves_at = 2 * padded
-        model.emissions_at = model.moves_at + model.outgoing.starts[padded // SLICE] * SLICE
+        model.emissions_at = model.moves_at + n_weights(&model.outgoing, n)
         set_emissions(self, parts)
+        defer(self)
         self.reads_numbers = reads_numbers and not self.has_python_parts
 
-    cdef void* keep(self, Py_ssize_t n_bytes) except NULL:
-        """Zeroed memory on a cache line, which lives as long as this object."""
-        cdef cnp.npy_intp size = n_bytes + 64
-        cdef cnp.ndarray room = cnp.PyArray_ZEROS(1, &size, cnp.NPY_UINT8, 0)
-        cdef char* data = <char*>cnp.PyArray_DATA(room)
+    cdef double* reserve(self, Py_ssize_t n_doubles) except NULL:
+        """Untouched memory on a cache line, which lives as long as this object."""
+        room = new_vector(n_doubles + 8)
         self.owned.append(room)
-        return data + -<uintptr_t>data % 64
+        return aligned(doubles(room))
+
+    cdef void* keep(self, Py_ssize_t n_bytes) except NULL:
+        """The same, zeroed."""
+        return memset(self.reserve(n_bytes // 8 + 1), 0, n_bytes)
 
     def split_statistics(self, cnp.ndarray statistics):
         """Starts, ends, moves (shaped like the given matrix or CSR data) and the emissions'."""
-        cdef Py_ssize_t n = self.model.n_states, padded = round_up(n, SLICE)
-        moves = statistics[self.model.moves_at:self.model.emissions_at]
+        cdef Py_ssize_t first, n = self.model.n_states, at = self.model.emissions_at
         if self.move_places is None:
-            moves = moves.reshape(-1, n, SLICE).transpose(0, 2, 1).reshape(padded, n)[:n]
+            moves = new_matrix(n, n)
+            for first from 0 <= first < n by SLICE:
+                transpose(
+                    doubles(statistics) + self.model.moves_at + first * n, SLICE, n,
+                    min(<Py_ssize_t>SLICE, n - first), doubles(moves) + first * n, n,
+                )
         else:
-            moves = moves[self.move_places]
+            moves = statistics[self.model.moves_at:][self.move_places]
         if self.links is not None:
             counted, moves = moves, np.zeros((n, n))
             moves.flat[self.links] = counted
-        emissions = statistics[self.model.emissions_at:][:self.n_emission_statistics]
+        emissions = statistics[at:at + self.n_emission_statistics]
         return statistics[:n], statistics[n:2 * n], moves, emissions
 
     def backpointers(self, cnp.ndarray deltas, cnp.ndarray pointers):
@@ -164,11 +142,11 @@ cdef class Prepared:
         cdef int64_t* target = <int64_t*>cnp.PyArray_DATA(pointers)
         cdef int64_t steps = min(len(deltas), len(pointers))
         with nogil:
+            complete(&self.deferred, True)
             self.kernel.backpointers(&self.model, source, steps, target, spare)
 
 
-cdef Weights new_weights(Prepared prepared, Py_ssize_t count, bint with_logs) except *:
-    cdef double* room = <double*>prepared.keep((3 + with_logs) * count * sizeof(double))
+cdef Weights weights_in(double* room, Py_ssize_t count, bint with_logs) noexcept nogil:
     cdef double* logs = room + 3 * count if with_logs else NULL
     return Weights(room, logs, room + count, room + 2 * count)
 
@@ -177,6 +155,7 @@ cdef void set_emissions(Prepared prepared, parts) except *:
     cdef Model* model = &prepared.model
     cdef Part* part
     cdef Py_ssize_t index, column = 0, n = model.n_states
+    cdef const double* likelihoods = NULL
     cdef double cost = 0
     model.n_parts = len(parts)
     model.n_columns = sum([len(description.supports) for description in parts])
@@ -200,6 +179,12 @@ cdef void set_emissions(Prepared prepared, parts) except *:
             if not prepared.kernel.find_family(description.kernel.encode(), part):
                 raise ValueError(f"no kernel is named {description.kernel!r}")
             part.parameters = doubles(description.parameters)
+            if description.is_table:
+                likelihoods = part.parameters
+                part.parameters = prepared.reserve(table_size(n, part.size))
+                if model.n_parts > 1:
+                    derive_table(prepared.kernel, part, likelihoods, n)
+                    likelihoods = NULL
         else:
             part.fill = fill_in_python
             part.fold = fold_in_python
@@ -209,15 +194,14 @@ cdef void set_emissions(Prepared prepared, parts) except *:
     prepared.n_emission_statistics = model.n_statistics - model.emissions_at
     model.n_statistics = round_up(model.n_statistics, SLICE)
 
-    likelihoods = parts[0].likelihoods if model.n_parts == 1 else None
-    if likelihoods is None:
+    if likelihoods == NULL:
         cost += 16 * n
     else:
         model.likelihoods = part = prepared.parts + 1
         part[0] = prepared.parts[0]
-        part.parameters = doubles(likelihoods)
-        model.faint_emissions = has_below(part.parameters, len(likelihoods), FAINT)
+        part.parameters = likelihoods
+        model.faint_emissions = has_below(likelihoods, table_size(n, part.size), FAINT, False)
     cost += 4 * model.n_columns
     model.lanes_cost += cost
     # A lone piece's computed emissions come in short blocks, and have to be transposed.
-    model.serial_cost += cost / (10 if likelihoods is None else LANES)
+    model.serial_cost += cost / (10 if likelihoods == NULL else LANES)

@@ -8,6 +8,10 @@ cdef struct Rows:  # CSR
     const double* values
 
 
+cdef inline Py_ssize_t n_weights(const Links* links, Py_ssize_t n_states) noexcept nogil:
+    return links.starts[round_up(n_states, SLICE) // SLICE] * SLICE
+
+
 cdef Py_ssize_t walk_slice(
     Rows rows, Py_ssize_t first, bint diagonal, Links* links, Py_ssize_t entry, int64_t* places
 ) noexcept:
@@ -70,51 +74,37 @@ cdef Links sparse_links(Prepared prepared, Rows rows, bint with_logs, int64_t* p
     cdef Py_ssize_t n_entries = links.starts[n_slices]
     links.sources = <int32_t*>prepared.keep(n_entries * SLICE * sizeof(int32_t))
     links.consecutive = <uint8_t*>prepared.keep(n_entries)
-    links.weights = new_weights(prepared, n_entries * SLICE, with_logs)
+    k = n_entries * SLICE
+    links.weights = weights_in(prepared.reserve((3 + with_logs) * k), k, with_logs)
+    memset(links.weights.plain, 0, k * sizeof(double))
     for k in range(n_slices):
         walk_slice(rows, k * SLICE, diagonal[k], &links, links.starts[k], places)
-    prepared.kernel.derive_forms(&links.weights, n_entries * SLICE)
-    return links
-
-
-cdef Links dense_links(Prepared prepared, const double* matrix, bint incoming) except *:
-    cdef Links links
-    cdef Py_ssize_t first, source, i, n = prepared.model.n_states, padded = round_up(n, SLICE)
-    cdef Py_ssize_t source_stride = n if incoming else 1, state_stride = 1 if incoming else n
-    links.starts = <Py_ssize_t*>prepared.keep((padded // SLICE + 1) * sizeof(Py_ssize_t))
-    links.sources = NULL
-    links.consecutive = NULL
-    links.weights = new_weights(prepared, padded * n, incoming)
-    for first from 0 <= first < n by SLICE:
-        links.starts[first // SLICE + 1] = links.starts[first // SLICE] + n
-        for source in range(n):
-            for i in range(min(<Py_ssize_t>SLICE, n - first)):
-                links.weights.plain[first * n + source * SLICE + i] = matrix[
-                    source * source_stride + (first + i) * state_stride
-                ]
-    prepared.kernel.derive_forms(&links.weights, padded * n)
     return links
 
 
 cdef void set_dense(Prepared prepared, const double* matrix) except *:
     cdef Model* model = &prepared.model
-    cdef Py_ssize_t first, source, i, n = model.n_states, padded = round_up(n, SLICE)
-    cdef double* table = <double*>prepared.keep(table_size(n, n) * sizeof(double))
-    cdef long small = 0
-    model.incoming = dense_links(prepared, matrix, True)
-    model.outgoing = dense_links(prepared, matrix, False)
+    cdef Py_ssize_t first, source, i, size, n = model.n_states, padded = round_up(n, SLICE)
+    cdef Py_ssize_t* starts = <Py_ssize_t*>prepared.keep((padded // SLICE + 1) * sizeof(Py_ssize_t))
+    cdef double* incoming = prepared.reserve(7 * padded * n + table_size(n, n))
+    cdef double* outgoing = incoming + 4 * padded * n
+    model.incoming = Links(starts, NULL, NULL, weights_in(incoming, padded * n, True))
+    model.outgoing = Links(starts, NULL, NULL, weights_in(outgoing, padded * n, False))
+    model.log_table = outgoing + 3 * padded * n
+    memset(incoming + (padded - SLICE) * n, 0, SLICE * n * sizeof(double))
+    memset(outgoing + (padded - SLICE) * n, 0, SLICE * n * sizeof(double))
     for first from 0 <= first < n by SLICE:
-        for source in range(n):
-            for i in range(min(<Py_ssize_t>SLICE, n - first)):
-                table[(first + i) * padded + source] = model.incoming.weights.logs[
-                    first * n + source * SLICE + i
-                ]
-    finish_table(table, n, n, -INFINITY)
-    model.log_table = table
-    for i in range(n * n):
-        small += matrix[i] < MIXING
-    model.mixing = small == 0
-    model.faint |= has_below(matrix, n * n, FAINT)
+        starts[first // SLICE + 1] = starts[first // SLICE] + n
+        size = min(<Py_ssize_t>SLICE, n - first)
+        transpose(matrix + first * n, n, size, n, outgoing + first * n, SLICE)
+        for i from 0 <= i < n - n % SLICE by SLICE:
+            for source in range(first, first + size):
+                memcpy(incoming + i * n + source * SLICE, matrix + source * n + i, SLICE * 8)
+    for source in range(n):
+        for i in range(n - n % SLICE, n):
+            incoming[(padded - SLICE) * n + source * SLICE + i % SLICE] = matrix[source * n + i]
+    model.mixing = not has_below(matrix, n * n, MIXING, True)
+    model.faint |= not model.mixing and has_below(matrix, n * n, FAINT, False)
     model.lanes_cost = 20.0 + n * n + 4 * n
     # A lone piece is bound by latency, or by the cache once the matrix is large.
     model.serial_cost = 20.0 + max(4.0 * n, n * n / (10.0 if n <= 64 else 5.0))
@@ -138,8 +128,8 @@ cdef void set_sparse(Prepared prepared, indptr, indices, cnp.ndarray data) excep
     model.incoming = sparse_links(
         prepared, Rows(n, &starts[0], &columns[0], doubles(values)), True, NULL
     )
-    model.faint |= has_below(doubles(data), len(data), FAINT)
-    cdef Py_ssize_t n_entries = model.incoming.starts[round_up(n, SLICE) // SLICE]
+    model.faint |= has_below(doubles(data), len(data), FAINT, False)
+    cdef Py_ssize_t n_entries = n_weights(&model.incoming, n) // SLICE
     for k in range(n_entries):
         gathered += not model.incoming.consecutive[k]
     # Rows of many lanes fall out of the cache sooner than the row of a lone piece.

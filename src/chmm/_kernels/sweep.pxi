@@ -83,6 +83,8 @@ cdef Status write_emissions(Sweep* s) noexcept nogil:
 cdef Status sweep_in_form(
     Sweep* s, Task* task, Piece** pieces, int count, Form form
 ) noexcept nogil:
+    if form != FAST:
+        task.model.complete(task.model.deferred, form == BEST)
     s.model = task.model
     s.task = task
     s.pieces = pieces

@@ -120,6 +120,9 @@ cdef struct Model:
     bint mixing  # every transition is large
     bint faint  # some start or transition probability is tiny, yet not zero
     bint faint_emissions
+    # Call this before reading the links' wide numbers or, with `best`, any table of logs.
+    void (*complete)(void* deferred, bint best) noexcept nogil
+    void* deferred
 
     Py_ssize_t n_parts
     const Part* parts

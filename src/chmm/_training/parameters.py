@@ -73,9 +73,9 @@ def _mapped(function: Callable[[Sequence[Floats], bool], Floats], models: Sequen
         if end is not None:
             ends = function([model.end for model in models if model.end is not None], True)
             end = np.minimum(ends, (1 + end) / 2)
-        matrix = _transitions.rescaled(matrix, moves, end)
+        matrix = _transitions.rescaled(_transitions.with_entries(matrix, moves), moves, end)
     start = applied([model.start for model in models], True)
-    return HMM._trusted(start, matrix, emissions, end)._named(last._names)
+    return HMM._trusted(start, matrix, emissions, end, last._names)
 
 
 def reordered(model: HMM, order: Ints) -> HMM:

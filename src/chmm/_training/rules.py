@@ -5,14 +5,16 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from chmm import _transitions
+from chmm._engine import shares
 from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.parameters import is_distribution
 from chmm._training.prior import Prior, Pseudocounts
 from chmm._training.stationary import fitted_chain, stationary_chain
-from chmm._typing import Floats, Matrix
+from chmm._typing import Floats
 
 CHAIN = ("start", "transitions", "end")
+GROUPS = frozenset((*CHAIN, "emissions"))
 
 
 def m_step(
@@ -32,22 +34,7 @@ def m_step(
     if not isinstance(counts, Counts):
         raise TypeError(f"counts must come from model.expected_counts, not {counts!r:.80}")
     _transitions.check_same_links(model._transitions, counts.transitions)
-    return rules.updated(model, within_zeros(counts, model))
-
-
-def within_zeros(counts: Counts, model: HMM) -> Counts:
-    """Counts gathered under another model, less those that this one rules out."""
-    moves = _transitions.entries(counts.transitions) * (
-        _transitions.entries(model._transitions) > 0
-    )
-    return Counts(
-        counts.start * (model.start > 0),
-        _transitions.with_entries(model._transitions, moves),
-        counts.end if model.end is None else counts.end * (model.end > 0),
-        counts.emissions,
-        counts.log_likelihood,
-        counts.family,
-    )
+    return rules.updated(model, counts)
 
 
 class Rules:
@@ -65,7 +52,7 @@ class Rules:
         if not (prior is None or isinstance(prior, Prior)):
             raise TypeError(f"prior must be a chmm.Prior, not {prior!r:.80}")
         self.frozen = _frozen_names(frozen, model) if frozen else frozenset()
-        self.frozen_emissions = self.frozen.difference(CHAIN, ["emissions"])
+        self.frozen_emissions = self.frozen - GROUPS
         self.stationary = bool(stationary)
         if stationary and (model.end is not None or "start" in self.frozen):
             raise ValueError(
@@ -73,7 +60,7 @@ class Rules:
             )
         self.pseudocounts = None if prior is None else Pseudocounts.of(prior, model)
         self.emission_prior = None if prior is None else prior.emissions
-        if not isinstance(self.emission_prior, Mapping | None):
+        if not (self.emission_prior is None or isinstance(self.emission_prior, Mapping)):
             raise TypeError(f"prior.emissions must be a dict, not {self.emission_prior!r:.80}")
         self._first = model
 
@@ -91,6 +78,7 @@ class Rules:
         return self.pseudocounts.log_density(model) + own
 
     def updated(self, model: HMM, counts: Counts) -> HMM:
+        """Counts from another model are left out where this one's chain has zeros."""
         emissions, matrix = model._emissions, model._transitions
         if "emissions" not in self.frozen:
             statistics = counts.emissions_for(emissions)
@@ -100,27 +88,19 @@ class Rules:
             starts, moves, ends = starts + added.start, moves + added.moves, ends + added.end
 
         start, end = model._start, model._end
-        if self.stationary:
-            if "transitions" not in self.frozen:
-                chain = fitted_chain(matrix, starts, moves)
-                return HMM._trusted(*chain, emissions, None)._named(self._first._names)
+        if self.stationary and "transitions" in self.frozen:
             start = stationary_chain(matrix).start
-        elif "start" not in self.frozen and (total := np.add.reduce(starts)) > 0:
-            start = starts / total
-        if "transitions" not in self.frozen:
-            matrix, end = self._rows(matrix, end, moves, ends)
-        return HMM._trusted(start, matrix, emissions, end)._named(self._first._names)
-
-    def _rows(
-        self, matrix: Matrix, end: Floats | None, moves: Floats, ends: Floats
-    ) -> tuple[Matrix, Floats | None]:
-        if end is None or "end" in self.frozen:
-            return _transitions.rescaled(matrix, moves, end), end
-        totals = _transitions.row_sums(_transitions.with_entries(matrix, moves)) + ends
-        end = np.divide(ends, totals, out=end.copy(), where=totals > 0)
-        return _transitions.with_entries(
-            matrix, _transitions.normalised(matrix, moves, totals)
-        ), end
+        elif self.stationary:
+            moves = moves * (_transitions.entries(matrix) > 0)
+            start, matrix = fitted_chain(matrix, starts * (start > 0), moves)
+        else:
+            if "start" not in self.frozen:
+                start = shares(starts, start, True)
+            if end is not None and self.frozen.isdisjoint(("transitions", "end")):
+                matrix, end = _transitions.refitted(matrix, end, moves, ends)
+            elif "transitions" not in self.frozen:
+                matrix = _transitions.rescaled(matrix, moves, end)
+        return HMM._trusted(start, matrix, emissions, end, self._first._names)
 
     def n_parameters(self, fitted: HMM) -> int:
         """The parameters that training was free to change."""

@@ -13,7 +13,7 @@ from chmm._names import UNNAMED, Names
 from chmm._results import Counts
 from chmm._training.data import Steps
 from chmm._training.prior import Prior
-from chmm._training.rules import CHAIN, Rules, within_zeros
+from chmm._training.rules import CHAIN, Rules
 from chmm._training.topology import restricted
 from chmm._transitions import is_sparse
 from chmm._typing import Ints
@@ -95,7 +95,7 @@ class Problem:
         model = template = self.template
         if not self.rules.frozen_emissions:
             model = HMM._trusted(template.start, template.transitions, counts.family, template.end)
-        return self.rules.updated(model, within_zeros(counts, model))
+        return self.rules.updated(model, counts)
 
 
 def _frozen_family(pooled: Emissions, frozen: Mapping[str, Any]) -> Emissions:

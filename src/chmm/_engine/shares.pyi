@@ -1,0 +1,3 @@
+from chmm._typing import Floats
+
+def shares(counts: Floats, old: Floats, keeps_zeros: bool = False) -> Floats: ...
