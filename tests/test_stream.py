@@ -214,3 +214,37 @@ def test_a_symbol_is_one_step_and_other_text_a_block():
     assert_probabilities([stream.update(w) for w in ("red", ("white", 1), None, "red")], expected)
     with pytest.raises(ValueError, match="blue"):
         stream.update("blue")
+
+
+@pytest.mark.parametrize("lag", [0, 1, 7])
+@pytest.mark.parametrize("name", HAZARDS)
+def test_steps_and_small_blocks_match_one_large_block(simd, name, lag):
+    parameters, x = HAZARDS[name]
+    stream, whole = (parameters.build().stream(lag, viterbi=True) for _ in range(2))
+    cuts = np.random.default_rng(0).choice([1, 1, 2, 16, 17], len(x)).cumsum()
+    rows = []
+    for number, block in enumerate(np.split(np.asarray(x), cuts[cuts < len(x)])):
+        if number % 3:
+            rows.extend(stream.update(block if number % 2 else block.astype(">f4")))
+        else:
+            rows.extend(row for row in map(stream.update, block) if row is not None)
+    expected = [*whole.update(x), *whole.pending()]
+    np.testing.assert_allclose([*rows, *stream.pending()], expected, rtol=0, atol=1e-10)
+    reference = parameters.solve(x)
+    assert_logs(reference.score([*stream.decided(), *stream.undecided()]), reference.best_score)
+
+
+@pytest.mark.parametrize("options", [{}, {"lag": 2, "viterbi": True}])
+def test_a_refused_array_changes_nothing_and_a_copy_shares_nothing(options):
+    stream = BOXES.build().stream(**options)
+    stream.update([0, 1, 1, 0])
+    twin = copy.copy(stream)
+    with pytest.raises(ValueError, match="row 2"):
+        stream.update(np.array([0, 1, 2]))
+    with pytest.raises(ValueError, match="shape"):
+        stream.update(np.zeros((1, 2)))
+    first = [stream.update(symbol) for symbol in (1, 1, 0)]
+    assert np.array_equal([twin.update(symbol) for symbol in (1, 1, 0)], first)
+    if options:
+        assert np.array_equal(twin.decided(), stream.decided())
+        assert np.array_equal(twin.undecided(), stream.undecided())

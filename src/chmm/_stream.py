@@ -2,15 +2,14 @@
 
 import copy
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from chmm import _checks, _engine, _inference
 from chmm._batch import Batch
 from chmm._engine import Op
-from chmm._engine.filtering import Filter
-from chmm._engine.survivors import Survivors
+from chmm._engine.filtering import Filter, Survivors
 from chmm._errors import ImpossibleSequenceError
 from chmm._names import places_of
 from chmm._sequences import Sequences
@@ -20,22 +19,6 @@ if TYPE_CHECKING:
     from chmm._model import HMM
 
 
-class _Window(NamedTuple):
-    """The steps that still wait for their lag, and the predicted vector at the first."""
-
-    values: Array
-    entry: Floats | None
-
-
-class _Frontier(NamedTuple):
-    """Viterbi after the latest step."""
-
-    delta: Floats
-    entry: Floats | None
-    pointers: Ints
-    """The best predecessor of each state at the next step."""
-
-
 class Stream(Filter):
     """A model's filter, fed by `update`. Make one with `model.stream()`.
 
@@ -43,54 +26,48 @@ class Stream(Filter):
     """
 
     def __init__(self, model: "HMM", lag: int = 0, viterbi: bool = False) -> None:
-        n = model.n_states
         self._model = model
-        self._lag = _checks.whole_number("lag", lag)
-        self._window = _Window(np.zeros((0, model.emissions.n_columns)), None)
-        self._frontier = _Frontier(np.zeros(n), None, np.zeros(n, dtype=np.int64))
-        self._survivors = Survivors(n) if viterbi else None
-        self._decided: list[Ints] = []
+        lag = _checks.whole_number("lag", lag)
         alphabet = getattr(model.emissions, "_alphabet", None)
-        super().__init__(model._prepared, not (lag or viterbi), alphabet and alphabet.numbers)
+        super().__init__(model._prepared, lag, viterbi, alphabet and alphabet.numbers)
 
     def __repr__(self) -> str:
         return f"<Stream: {self.n_steps:,} steps, log-likelihood {self.log_likelihood:.4f}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         def state() -> tuple[Any, ...]:
-            viterbi = self._frontier, copy.copy(self._survivors), self._decided.copy()
-            return self._bytes().copy(), self._window, viterbi
+            window = copy.deepcopy((self._waiting, self._waiting_entry))
+            return self._bytes().copy(), window, self._survivors and self._survivors.saved()
 
         return Stream, (self._model, self._lag, self._survivors is not None), self._locked(state)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._bytes()[:], self._window, (self._frontier, self._survivors, self._decided) = state
+        self._bytes()[:], window, paths = state
+        self._waiting, self._waiting_entry = copy.deepcopy(window)
+        if self._survivors is not None:
+            self._survivors.restore(paths)
 
     def pending(self) -> Floats:
         """The posteriors of the last `lag` steps, which `update` has not returned yet."""
-        values, entry = self._window
-        batch = Batch.alone(values)
-        table = _inference.state_table(self._model, batch)
-        _inference.run(self._model, Op.posteriors, batch, None, table, with_end=False, entry=entry)
-        return table
+
+        def smooth() -> Floats:
+            model, batch, entry = self._model, Batch.alone(self._waiting), self._waiting_entry
+            table = _inference.state_table(model, batch)
+            _inference.run(model, Op.posteriors, batch, None, table, with_end=False, entry=entry)
+            return table
+
+        return self._locked(smooth)
 
     def decided(self) -> Ints:
         """The states of the most probable path that have become certain since the last call."""
-        self._require_viterbi()
-
-        def take() -> Ints:
-            states = np.concatenate([np.zeros(0, dtype=np.int64), *self._decided])
-            self._decided = []
-            return states
-
-        return self._locked(take)
+        return self._locked(self._require_viterbi().take_decided)
 
     def undecided(self) -> Ints:
         """The rest of the most probable path, if the sequence were to end now."""
         survivors = self._require_viterbi()
 
         def trace() -> Ints:
-            scores, end = self._frontier.delta, self._model.end
+            scores, end = survivors.delta, self._model.end
             if end is not None:
                 with np.errstate(divide="ignore"):
                     scores = scores + np.log(end)
@@ -140,38 +117,42 @@ class Stream(Filter):
             )
         except ImpossibleSequenceError as error:
             raise ImpossibleSequenceError(0, self.n_steps + error.step, error.args[2]) from None
-        window = self._window
+        window = self._waiting, self._waiting_entry
         if self._lag:
             table, window = self._smooth(batch.values)
         if self._survivors is not None:
             self._decode(batch, self._survivors)
-        self._window = window
+        self._waiting, self._waiting_entry = window
         self._commit(vector, scores[0], len(batch.values))
         if single:
             return table[0] if len(table) else None
         return table if self._lag else batch.per_step(table)
 
-    def _smooth(self, added: Array) -> tuple[Floats, _Window]:
-        values, entry = self._window
-        values = np.concatenate((values, added.reshape(len(added), -1)), dtype=np.float64)
+    def _smooth(self, added: Array) -> tuple[Floats, tuple[Floats, Floats | None]]:
+        """The posteriors that are due, and what will then be waiting."""
+        values = np.concatenate((self._waiting, added.reshape(len(added), -1)), dtype=np.float64)
+        entry = self._waiting_entry
         table = _checks.new_result((max(0, len(values) - self._lag), self._model.n_states))
         if len(table):
             entry = _engine.smooth_windows(self._model._prepared, values, self._lag, entry, table)
-        return table, _Window(values[len(table) :].copy(), entry)
+        return table, (values[len(table) :].copy(), entry)
 
     def _decode(self, batch: Batch, survivors: Survivors) -> None:
         model = self._model
         deltas, vector = _inference.state_table(model, batch), np.zeros(2 * model.n_states)
-        ends: dict[str, Any] = {"with_end": False, "entry": self._frontier.entry, "exit": vector}
-        _inference.run(model, Op.filter, batch, None, deltas, best=True, **ends)
-        pointers = np.empty((len(deltas) + 1, model.n_states), dtype=np.int64)
-        pointers[0] = self._frontier.pointers
-        model._prepared.backpointers(deltas, pointers[1:])
-        frontier = _Frontier(deltas[-1].copy(), vector, pointers[-1].copy())
-        survivors.make_room(len(deltas))
-        self._frontier = frontier
-        if len(states := survivors.extend(deltas, pointers)):
-            self._decided.append(states)
+        entry = survivors.vector if self.n_steps else None
+        _inference.run(
+            model,
+            Op.filter,
+            batch,
+            None,
+            deltas,
+            best=True,
+            with_end=False,
+            entry=entry,
+            exit=vector,
+        )
+        survivors.extend(deltas, vector)
 
 
 def _in_column_order(observation: Any, model: "HMM") -> Any:
