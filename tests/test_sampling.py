@@ -40,6 +40,24 @@ def test_a_list_of_lengths_gives_sequences():
         assert part.lengths.tolist() == [3, 0, 1, 20]
 
 
+@pytest.mark.parametrize("n_symbols", [1, 2, 3, 700, 40_000])
+def test_symbols_invert_the_distribution_function(n_symbols):
+    rng = np.random.default_rng(0)
+    probs = rng.random((3, n_symbols)) ** 20 * (rng.random((3, n_symbols)) < 0.5)
+    probs[:, n_symbols // 2] += 0.01
+    probs /= probs.sum(axis=1, keepdims=True)
+    states, uniforms = np.arange(30_000) % 3, np.random.default_rng(1).random(30_000)
+    drawn = chmm.Categorical(probs).sample(states, np.random.default_rng(1))
+    for state, row in enumerate(probs):
+        assert np.array_equal(drawn[state::3], row.cumsum().searchsorted(uniforms[state::3]))
+
+
+@pytest.mark.parametrize("state", [-1, 3, 10**12])
+def test_a_state_that_does_not_exist_emits_nothing(state):
+    with pytest.raises(ValueError, match=f"no state {state}"):
+        BOXES.build().emissions.sample(np.array([0, state]), np.random.default_rng(0))
+
+
 def test_no_steps():
     sample = BOXES.build().sample(0, seed=0)
     assert sample.observations.shape == sample.states.shape == (0,)

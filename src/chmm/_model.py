@@ -326,6 +326,6 @@ class HMM:
         With end probabilities a sequence may stop sooner.
         """
         rng = _sampling.generator(seed)
-        batch = _sampling.draw_states(self._start, self._transitions, self._end, n_steps, rng)
+        batch = self.chain._drawn(n_steps, rng)
         observations = self._emissions.sample(batch.values, rng)
         return Sample(batch.per_step(observations), batch.per_step(batch.values))

@@ -36,16 +36,16 @@ def chain_distributions(start: Floats, transitions: Matrix, end: Floats | None) 
         outcomes, values = np.insert(outcomes, starts[1:], n), np.insert(values, starts[1:], end)
         starts = starts + np.arange(n + 1)
     return Distributions(
-        np.append(starts, starts[-1] + n),
+        np.append(starts, starts[-1] + n).astype(np.int64, copy=False),
         np.append(outcomes, np.arange(n)),
         np.append(values, start),
     )
 
 
 def draw_paths(
-    chain: Distributions, limits: Ints, may_end: bool, rng: "np.random.Generator"
-) -> tuple[Ints, Ints]:
-    """The states of all the paths end to end, and each path's bounds."""
+    chain: Distributions, n_steps: Any, may_end: bool, rng: "np.random.Generator"
+) -> Batch:
+    limits, single = step_limits(n_steps)
     most = int(limits.sum())
     states = np.empty(BLOCK, np.int64) if may_end else _checks.new_result((most,), np.int64)
     lengths = np.zeros(len(limits), dtype=np.int64)
@@ -58,25 +58,20 @@ def draw_paths(
         chain.walk(rng.random(size), limits, states, lengths, place)
     if may_end:
         states.resize(int(place[1]), refcheck=False)
-    return states, bounds_of("n_steps", lengths)
+    return Batch(states, bounds_of("n_steps", lengths), single)
 
 
-def draw_states(
-    start: Floats, transitions: Matrix, end: Floats | None, n_steps: Any, rng: "np.random.Generator"
-) -> Batch:
-    limits, single = step_limits(n_steps)
-    chain = chain_distributions(start, transitions, end)
-    return Batch(*draw_paths(chain, limits, end is not None, rng), single)
-
-
-def draw_from_rows(probabilities: Floats, rows: Ints, rng: "np.random.Generator") -> Ints:
-    """One column number from each of the given rows."""
+def row_distributions(probabilities: Floats) -> Distributions:
     n_rows, n_columns = probabilities.shape
-    table = Distributions(
-        np.arange(n_rows + 1) * n_columns,
+    return Distributions(
+        np.arange(n_rows + 1, dtype=np.int64) * n_columns,
         np.tile(np.arange(n_columns), n_rows),
         probabilities.ravel(),
     )
+
+
+def draw_from_rows(table: Distributions, rows: Ints, rng: "np.random.Generator") -> Ints:
+    """One column number from each of the given rows."""
     drawn = np.empty(len(rows), dtype=np.int64)
     for first in range(0, len(rows), BLOCK):
         block = slice(first, first + BLOCK)

@@ -11,6 +11,7 @@ from chmm._alignment import names_in
 from chmm._batch import Batch
 from chmm._chain import fitting, horizons, long_run, paths
 from chmm._chain.elimination import without_diagonal
+from chmm._engine import Distributions
 from chmm._engine.graph import Graph
 from chmm._names import require_one_order
 from chmm._typing import Array, FilePath, Floats, Matrix, Seed
@@ -147,8 +148,7 @@ class MarkovChain:
 
         With end probabilities a sequence may stop sooner.
         """
-        rng = _sampling.generator(seed)
-        batch = _sampling.draw_states(self._start, self._transitions, self._end, n_steps, rng)
+        batch = self._drawn(n_steps, _sampling.generator(seed))
         if self._states is None:
             return batch.per_step(batch.values)
         mixed = len(set(map(type, self._states))) > 1
@@ -206,6 +206,13 @@ class MarkovChain:
             raise ValueError(f"discount must be at most 1, not {discount}")
         rewards = self._per_state("rewards", rewards)
         return long_run.value(self._transitions, self._leak, rewards, discount, self._name)
+
+    def _drawn(self, n_steps: Any, rng: "np.random.Generator") -> Batch:
+        return _sampling.draw_paths(self._distributions, n_steps, self._end is not None, rng)
+
+    @cached_property
+    def _distributions(self) -> Distributions:
+        return _sampling.chain_distributions(self._start, self._transitions, self._end)
 
     @cached_property
     def _logs(self) -> paths.LogChain:

@@ -13,7 +13,7 @@ from chmm._batch import Batch
 from chmm._emissions import priors
 from chmm._emissions.alphabet import Alphabet
 from chmm._emissions.base import Emissions, Part, Prior, Support
-from chmm._engine import pack_table, unpack_table
+from chmm._engine import Distributions, pack_table, unpack_table
 from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints
 
@@ -176,8 +176,12 @@ class Categorical(Emissions):
         padded = np.pad(self._probs.T, ((1, 1), (0, 0)))
         return padded.cumsum(axis=0), np.ascontiguousarray(padded[:0:-1].cumsum(axis=0)[::-1])
 
+    @cached_property
+    def _distributions(self) -> Distributions:
+        return _sampling.row_distributions(self._probs)
+
     def sample(self, states: Ints, rng: "np.random.Generator") -> Array:
-        drawn = _sampling.draw_from_rows(self._probs, states, rng)
+        drawn = _sampling.draw_from_rows(self._distributions, states, rng)
         return drawn if self._alphabet is None else self._alphabet.array[drawn]
 
 

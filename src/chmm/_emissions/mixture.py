@@ -139,5 +139,5 @@ class GaussianMixture(NormalFamily):
         return below, above
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
-        within = _sampling.draw_from_rows(self._weights, states, rng)
+        within = _sampling.draw_from_rows(_sampling.row_distributions(self._weights), states, rng)
         return self._components.sample(states * self._weights.shape[1] + within, rng)
