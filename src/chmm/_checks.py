@@ -25,8 +25,13 @@ def place(name: str, index: tuple[Any, ...]) -> str:
     return f"{name}[{', '.join(str(i) for i in index)}]" if index else name
 
 
+def all_of(valid: Array) -> bool:
+    """On a small array, `all` takes several times as long."""
+    return bool(np.count_nonzero(valid) == valid.size)
+
+
 def require_all(name: str, array: Array, valid: Array, rule: str) -> None:
-    if not valid.all():
+    if not all_of(valid):
         index = np.unravel_index(np.argmin(valid), valid.shape)
         raise ValueError(f"{place(name, index)} is {array[index]}, but {rule}")
 
@@ -53,6 +58,8 @@ def real_array(name: str, values: Any, *ndims: int) -> Floats:
 
 def broadcast(name: str, values: Any, shape: tuple[int, ...], least: float = 0) -> Floats:
     """A number or an array, none of it below `least`, spread over `shape`."""
+    if type(values) is float and least <= values < math.inf and values > -math.inf:
+        return np.ndarray(shape, buffer=np.float64(values).tobytes(), strides=(0,) * len(shape))
     array = real_array(name, values, *range(max(len(shape), 2) + 1))
     rule = f"it must be at least {least:g}" if least else "it cannot be negative"
     require_all(name, array, array >= least, rule)

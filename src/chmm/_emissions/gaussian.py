@@ -11,7 +11,6 @@ from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.family import NormalFamily
 from chmm._emissions.normal.kinds import Kind, checked_kind
-from chmm._emissions.normal.moments import Moments
 from chmm._typing import Array, Floats, Ints
 
 
@@ -62,8 +61,7 @@ class Gaussian(NormalFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
-        sums = Moments.of(statistics, self._components)
-        family = self._successor(sums._replace(counts=sums.masses), prior, frozen, "covariances")
+        family = self._successor(statistics, prior, frozen, "covariances")
         family._parts = (family._components.part("gaussian"),)
         return family
 

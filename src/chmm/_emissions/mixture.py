@@ -12,8 +12,8 @@ from chmm._emissions.normal import estimation, kinds
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.family import NormalFamily
 from chmm._emissions.normal.kinds import Kind, checked_kind
-from chmm._emissions.normal.moments import LEAST_WEIGHT, Moments
 from chmm._emissions.normal.prior import hyperparameter
+from chmm._engine.normals import LEAST_WEIGHT
 from chmm._typing import Array, Floats, Ints
 
 
@@ -84,11 +84,10 @@ class GaussianMixture(NormalFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
-        sums = Moments.of(statistics, self._components)
-        family = self._successor(sums._replace(counts=sums.masses), prior, frozen, "covariances")
+        family = self._successor(statistics, prior, frozen, "covariances")
         weights = self._weights.copy()
         if "weights" not in frozen:
-            counts = sums.totals[:, 0].reshape(weights.shape)
+            counts = statistics.reshape(*weights.shape, -1)[..., 0]
             live = counts.sum(axis=1, keepdims=True) > LEAST_WEIGHT
             if prior:
                 counts = counts + self._pseudocounts(prior)

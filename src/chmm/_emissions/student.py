@@ -14,7 +14,7 @@ from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.family import NormalFamily
 from chmm._emissions.normal.kinds import Kind, checked_kind
-from chmm._emissions.normal.moments import LEAST_WEIGHT, Moments
+from chmm._engine.normals import LEAST_WEIGHT
 from chmm._typing import Array, Floats, Ints
 
 LEAST_DOF, MOST_DOF = 0.1, 1e6  # how far training goes
@@ -33,6 +33,8 @@ class StudentT(NormalFamily):
 
     A prior has the keys of `Gaussian`'s, and is flat in the degrees of freedom.
     """
+
+    _has_counts = True
 
     def __init__(self, means: Any, dispersions: Any, dof: Any, kind: Kind | None = None) -> None:
         self._components = Components.checked(means, dispersions, kind, 1, "dispersions")
@@ -78,13 +80,13 @@ class StudentT(NormalFamily):
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:
-        sums = Moments.of(statistics, self._components)
-        family = self._successor(sums, prior, frozen, "dispersions")
+        family = self._successor(statistics, prior, frozen, "dispersions")
         dof = self._dof.copy()
         if "dof" not in frozen:
             # The hidden precisions are gamma variables with mean 1 and shape dof / 2.
-            weights, excesses = sums.totals.T
-            live = sums.counts.max(axis=1) > LEAST_WEIGHT
+            sums = statistics.reshape(len(dof), -1)
+            weights, excesses = sums[:, 0], sums[:, 1]
+            live = sums[:, 2 : 2 + self.n_columns].max(axis=1) > LEAST_WEIGHT
             old = dof[live]
             gaps = np.maximum(-excesses[live] / weights[live], 0.5 / MOST_DOF)
             best = np.clip(2 * special.shape_for_gap(gaps), np.minimum(old, LEAST_DOF), MOST_DOF)

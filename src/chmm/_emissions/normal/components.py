@@ -10,6 +10,7 @@ import numpy as np
 from chmm import _checks
 from chmm._emissions.base import Part, Support
 from chmm._emissions.normal import kinds
+from chmm._engine import normals
 from chmm._typing import Floats, Ints
 
 LARGEST = float(np.finfo(np.float64).max)
@@ -49,7 +50,16 @@ class Components:
         return cls(means, covariances, kind, axes, columns)
 
     def replaced(self, means: Floats, covariances: Floats) -> Self:
-        return type(self)(means, covariances, self.kind, self.axes, self.columns)
+        """Others of the same kind, from arrays that are shaped like these ones'."""
+        other = object.__new__(type(self))
+        other.kind, other.axes, other.columns, other.full = (
+            self.kind,
+            self.axes,
+            self.columns,
+            self.full,
+        )
+        other.means, other.covariances = _checks.frozen(means), _checks.frozen(covariances)
+        return other
 
     def __str__(self) -> str:
         n = self.means.shape[1]
@@ -80,9 +90,7 @@ class Components:
     @cached_property
     def roots(self) -> Floats:
         """Standard deviations, or Cholesky factors."""
-        root: Any = np.linalg.cholesky if self.full else np.sqrt
-        roots: Floats = root(self.covariances)
-        return roots
+        return normals.roots_of(self.covariances) if self.full else np.sqrt(self.covariances)
 
     @cached_property
     def whiteners(self) -> Floats:
@@ -94,23 +102,14 @@ class Components:
     ) -> Part:
         count, n = self.means.shape
         size = count // self.axes[0]
-        marginals = -0.5 * math.log(2 * math.pi) - np.log(kinds.diagonals(self.roots))
-        log_weights = np.zeros(count) if log_weights is None else log_weights.ravel()
-        peaks = marginals.sum(axis=1) + log_weights
-        if self.full:
-            marginals = np.zeros((count, n + 1, n + 1))
-            marginals[:, :n, :n] = self.whiteners.swapaxes(1, 2) @ self.whiteners
-        header = np.zeros(n + 1)
-        header[0] = self.full
-        scales = self.whiteners * math.sqrt(0.5)
-        tables = (header, peaks, self.means, scales, marginals, log_weights, *extras)
+        parameters = normals.packed(self.means, self.covariances, log_weights)
         work = n * (n + 3) if self.full else 3 * n
         return Part(
             kernel,
             (FINITE,) * n,
             n_statistics=count * (2 + 4 * n) + self.covariances.size,
             cost=count * (work + (0 if kernel == "gaussian" else 30)),
-            parameters=np.concatenate(tables, axis=None),
+            parameters=np.concatenate((parameters, *extras), axis=None) if extras else parameters,
             size=size,
             scratch_fixed=self.full * (n + 1) * (n + 10) * 4,
             scratch_per_step=16 * (n + 1 + size),

@@ -4,69 +4,40 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from chmm import _checks
 from chmm._arrays import as_numbers
 from chmm._emissions.normal import floors, kinds
 from chmm._emissions.normal.components import Components
-from chmm._emissions.normal.moments import LEAST_WEIGHT, Moments
 from chmm._emissions.normal.prior import NormalPrior
+from chmm._engine import normals
 from chmm._typing import Array, Floats
 
-RESOLUTION = 1e-13  # a variance this small beside its mean's squared move is lost to rounding
 OUT_OF_RANGE = "the variance of the observations is beyond the range of float64; rescale them"
 
 
 def estimated(
     old: Components,
-    moments: Moments,
+    statistics: Floats,
     prior: NormalPrior | None,
     keep_means: bool,
     keep_covariances: bool,
+    has_counts: bool,
 ) -> tuple[Components, bool]:
     """The best components, and whether a floor binds."""
-    if not np.isfinite(moments.second).all():
+    if not _checks.all_of(np.isfinite(statistics)):
         raise ValueError(OUT_OF_RANGE)
-    means = old.means
-    if not keep_means:
-        pull, mass = moments.first, moments.masses
-        if prior is not None:
-            pull = pull + prior.mean_weight * (prior.mean - means)
-            mass = mass + prior.mean_weight
-        means = means + pull / np.where(moments.masses > LEAST_WEIGHT, mass, np.inf)
+    before = statistics, old.means, old.covariances
+    means = old.means if keep_means else normals.best_means(*before, prior)
     if keep_covariances:
         return old.replaced(means, old.covariances), False
-
-    shift = means - old.means
-    scatter, weights = moments.scatter(shift), _shared(old, moments.counts)
-    live = weights > LEAST_WEIGHT
-    if prior is not None:
-        scatter += prior.scatter_about(means)
-        weights = _shared(old, moments.counts + prior.scatter_weight)
-        live &= weights > LEAST_WEIGHT
-    weights = np.where(live, weights, np.inf)
-    spread = moments.spread(old.means)
-    if kinds.is_spherical(old.kind):
-        spread[:] = spread.mean()
-    covariances, collapsed = floors.floored(
-        _shared(old, scatter) / (weights[:, :, None] if old.full else weights),
-        old.covariances,
-        spread,
-        _shared(old, moments.masses * shift * shift) * RESOLUTION / weights,
-        live,
+    n_tied = old.axes[-1] if kinds.is_tied(old.kind) else 1
+    estimates, spread, noise, live = normals.best_covariances(
+        *before, means, prior, n_tied, kinds.is_spherical(old.kind), has_counts
     )
-    covariances = np.where(live[:, :, None] if old.full else live, covariances, old.covariances)
+    covariances, collapsed = floors.floored(estimates, old.covariances, spread, noise, live)
     if prior is not None and prior.min_variance:
         covariances = floors.at_least(covariances, prior.min_variance)
     return old.replaced(means, covariances), collapsed
-
-
-def _shared(components: Components, values: Floats) -> Floats:
-    """Sum over the components and columns that share a variance, and give each the sum."""
-    if kinds.is_tied(components.kind):
-        size = components.axes[-1]
-        values = values.reshape(-1, size, *values.shape[1:]).sum(axis=1).repeat(size, axis=0)
-    if kinds.is_spherical(components.kind):
-        values = values.sum(axis=1, keepdims=True).repeat(values.shape[1], axis=1)
-    return values
 
 
 def pooled(x: Array, axes: tuple[int, ...], kind: kinds.Kind) -> Components:
@@ -110,7 +81,7 @@ def pooled(x: Array, axes: tuple[int, ...], kind: kinds.Kind) -> Components:
     ceiling = np.where(spread > 0, spread, constant)
     ceiling = (np.diag(ceiling) if full else ceiling)[None]
     none = np.zeros((1, n))
-    covariance = floors.floored(estimate, ceiling, spread, none, none == 0).covariances
+    covariance = floors.floored(estimate, ceiling, spread, none, none == 0)[0]
     count = int(np.prod(axes))
     means, covariances = mean[None].repeat(count, axis=0), covariance.repeat(count, axis=0)
     return Components(means, covariances, kind, axes, values.shape[1:])

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from chmm._emissions import priors
 from chmm._emissions.base import Emissions, Prior
-from chmm._emissions.normal import estimation, moments
+from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.kinds import Kind
 from chmm._emissions.normal.prior import KEYS, NormalPrior
+from chmm._engine import normals
 from chmm._typing import Floats
 
 
@@ -16,6 +17,8 @@ class NormalFamily(Emissions):
     _components: Components
     _collapsed = False
     _has_jumps = False
+    _has_counts = False
+    """Whether the kernel weighs rows differently for the moments than for their count."""
     prior_keys: tuple[str, ...] = KEYS
 
     def __repr__(self) -> str:
@@ -46,23 +49,25 @@ class NormalFamily(Emissions):
         return self._prior(prior).log_density(self._components)
 
     def recentred(self, statistics: Floats, source: Self) -> Floats:
-        return moments.recentred(statistics, source._components, self._components)
+        old = source._components
+        return normals.recentred(statistics, old.means, old.covariances, self._components.means)
 
     def _prior(self, prior: Prior) -> NormalPrior:
         priors.check_keys(self, prior)
         return NormalPrior.of(prior, self._components)
 
     def _successor(
-        self, sums: moments.Moments, prior: Prior | None, frozen: Collection[str], spread: str
+        self, statistics: Floats, prior: Prior | None, frozen: Collection[str], spread: str
     ) -> Self:
         """A family with new components, for the caller to finish. `spread` names its own."""
         self._check_frozen(frozen)
         family = type(self).__new__(type(self))
         family._components, family._collapsed = estimation.estimated(
             self._components,
-            sums,
+            statistics,
             self._prior(prior) if prior else None,
             "means" in frozen,
             spread in frozen,
+            self._has_counts,
         )
         return family

@@ -4,11 +4,10 @@ A floor acts on a pivot: a column's variance given the columns before it. No flo
 the current pivot, so that applying one does not lower the likelihood.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from chmm._emissions.normal import kinds
+from chmm._engine import normals
 from chmm._typing import Array, Floats
 
 FLOOR = 1e-20  # of the column's variance over all the data
@@ -16,15 +15,10 @@ DEPENDENT = 1e-10  # a pivot this small beside its own variance is mostly roundi
 RIDGE = 1e-8  # and is raised to this share of the column's variance over all the data
 
 
-class Floored(NamedTuple):
-    covariances: Floats
-    collapsed: bool
-
-
 def floored(
     estimates: Floats, current: Floats, spread: Floats, noise: Floats, live: Array
-) -> Floored:
-    """The estimates, raised where they must be.
+) -> tuple[Floats, bool]:
+    """The estimates, raised where they must be, and whether that shows a collapse.
 
     Args:
         estimates: Variances (C, D) or matrices (C, D, D). They may be overwritten.
@@ -33,22 +27,18 @@ def floored(
         noise: (C, D). An estimate below this was lost to rounding, as its mean moved so far.
         live: (C, D). Whether there was any data to estimate from.
     """
-    floors = np.maximum(FLOOR * spread, 1e-300)
-    least = np.maximum(floors, noise)
-    full = estimates.ndim == 3
-    if full:
-        least = np.maximum(least, DEPENDENT * kinds.diagonals(estimates))
-    if spread.all() and ((kinds.pivots(estimates) > least) | ~live).all():
-        return Floored(estimates, False)
+    least = normals.least_pivots(estimates, spread, noise, live, FLOOR, DEPENDENT)
+    if least is None:
+        return estimates, False
 
     before = kinds.pivots(current)
     # A constant column must not favour any state, so all share the least variance so far.
     shared = before.min(axis=0, where=live, initial=np.inf)
     least = np.where(spread > 0, least, np.maximum(shared, noise))
     telling = live & (spread > 0) & (noise < least)
-    if not full:
+    if estimates.ndim == 2:
         raised = np.maximum(estimates * (estimates > noise), np.minimum(least, before))
-        return Floored(raised, bool((telling & (estimates <= least)).any()))
+        return np.where(live, raised, current), bool((telling & (estimates <= least)).any())
 
     rows = live.any(axis=1)
     matrices = estimates[rows]
@@ -58,12 +48,12 @@ def floored(
     kept = np.flatnonzero(rows)[~lost]
     lost[~lost] = _loss(matrices[~lost], estimates[kept]) > _loss(current[kept], estimates[kept])
     estimates[rows] = np.where(lost[:, None, None], current[rows], matrices)
-    return Floored(estimates, bool((bound & telling[rows]).any()))
+    return estimates, bool((bound & telling[rows]).any())
 
 
 def _loss(matrices: Floats, estimates: Floats) -> Floats:
     """Twice the negative log-likelihood for each observation, up to a constant."""
-    roots = np.linalg.cholesky(matrices).astype(float, copy=False)
+    roots = normals.roots_of(matrices)
     whiteners = kinds.inverted(roots)
     traces = ((whiteners @ estimates) * whiteners).sum(axis=(1, 2))
     losses: Floats = traces + 2 * np.log(kinds.diagonals(roots)).sum(axis=1)

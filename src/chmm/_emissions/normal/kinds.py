@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from chmm import _checks
+from chmm._engine import normals
 from chmm._typing import Floats
 
 Kind: TypeAlias = Literal[
@@ -39,14 +40,7 @@ def diagonals(covariances: Floats) -> Floats:
 
 def pivots(covariances: Floats) -> Floats:
     """Each column's variance given the columns before it; zeros if not positive definite."""
-    if covariances.ndim == 2:
-        return covariances
-    try:
-        return diagonals(np.linalg.cholesky(covariances).astype(float, copy=False)) ** 2
-    except np.linalg.LinAlgError:
-        if len(covariances) == 1:
-            return np.zeros(covariances.shape[:2])
-        return np.concatenate([pivots(matrix[None]) for matrix in covariances])
+    return covariances if covariances.ndim == 2 else diagonals(normals.roots_of(covariances)) ** 2
 
 
 def inverted(roots: Floats) -> Floats:

@@ -8,7 +8,6 @@ from chmm import _checks
 from chmm._emissions.base import Prior
 from chmm._emissions.normal import kinds
 from chmm._emissions.normal.components import Components
-from chmm._emissions.normal.moments import squares
 from chmm._typing import Floats
 
 KEYS = (
@@ -60,7 +59,9 @@ class NormalPrior(NamedTuple):
 
     def scatter_about(self, means: Floats) -> Floats:
         gap = (means - self.mean) * np.sqrt(self.mean_weight)
-        return self.scatter + squares(gap, gap, self.scatter.ndim == 3)
+        return self.scatter + (
+            gap[:, :, None] * gap[:, None] if self.scatter.ndim == 3 else gap * gap
+        )
 
     def log_density(self, components: Components) -> float:
         scatter, whiteners = self.scatter_about(components.means), components.whiteners

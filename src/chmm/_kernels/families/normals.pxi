@@ -1,5 +1,5 @@
 # Normal components: what Gaussian, mixture and Student's t emissions share.
-# _emissions/normals.py packs the parameters, sizes the scratch and reads the statistics.
+# _engine/normals.pyx packs the parameters and reads the statistics.
 
 include "families/distances.pxi"
 include "families/moments.pxi"
