@@ -2,6 +2,7 @@
 
 cdef enum:
     TOGETHER = 64  # draws that go back side by side, and share each step's sums
+    FEW = 8  # links that are counted sooner than they are bisected
 
 
 cdef inline double uniform_at(uint64_t key, uint64_t place) noexcept nogil:
@@ -36,11 +37,14 @@ cdef inline int64_t pick(
 ) noexcept nogil:
     cdef int64_t half, first = walk.starts[state], count = walk.starts[state + 1] - first
     cdef double target = uniform * sums[first + count - 1]
-    while count > 1:
+    while count > FEW:
         half = count >> 1
         first += half * (sums[first + half - 1] <= target)
         count -= half
-    return walk.sources[first]
+    cdef int64_t link, chosen = first
+    for link in range(first, first + count - 1):
+        chosen += sums[link] <= target
+    return walk.sources[chosen]
 
 
 def draw_paths(
