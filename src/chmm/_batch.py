@@ -51,14 +51,14 @@ class Batch:
         """Read a call's input. Knowing the model's columns settles some nested lists."""
         if isinstance(x, Batch):
             return x
-        if type(x) is Sequences and x._table is None:
-            return cls(x.values, x._bounds, False)
-        if type(x) is not np.ndarray and (batch := cls.framed(x, n_columns)):
-            return batch
-        if isinstance(x, list | tuple) and _holds_sequences(x, n_columns):
-            x = Sequences(x)
-        if isinstance(x, Sequences):
+        if isinstance(x, Sequences) and x._table is None:
             return cls(x.values, x._bounds, single=False)
+        if type(x) is not np.ndarray:
+            if batch := cls.framed(x, n_columns):
+                return batch
+            if isinstance(x, list | tuple) and _holds_sequences(x, n_columns):
+                many = Sequences(x)
+                return cls(many.values, many._bounds, single=False)
         return cls.alone(as_steps(x))
 
     @classmethod
@@ -70,17 +70,18 @@ class Batch:
         alphabets: tuple[Any, ...] | None = None,
     ) -> "Batch | None":
         """The input if it comes from frames. Given each column's alphabet, it is also encoded."""
-        if type(x) in (Sequences, Batch) and (x.table if type(x) is Batch else x._table) is None:
-            return None
-        if are_frames(x):
-            if (n_columns or 1) == 1 or len(x[0].shape) > 1:
-                x = Sequences(x)
-            else:
-                x = library_of(x[0]).from_rows(x)
-        if isinstance(x, Sequences) and x._table is not None:
+        if isinstance(x, Sequences):
+            if x._table is None:
+                return None
             batch = cls(np.empty(0), x._bounds, False, table=x._table)
-        elif isinstance(x, Batch) and x.table is not None and not x.encoded:
+        elif isinstance(x, Batch):
+            if x.table is None or x.encoded:
+                return None
             batch = x.with_values(x.values)
+        elif are_frames(x):
+            many = (n_columns or 1) == 1 or len(x[0].shape) > 1
+            joined = Sequences(x) if many else library_of(x[0]).from_rows(x)
+            return cls.framed(joined, n_columns, names, alphabets)
         elif library_of(x):
             batch = cls(np.empty(0), np.array((0, len(x)), dtype=np.int64), True, table=table_of(x))
         else:
