@@ -32,12 +32,7 @@ def distributions(name: str, values: Any, shape: Shape) -> Floats:
 
 
 def hyperparameter(name: str, values: Any, shape: tuple[int, ...], least: float = 0) -> Floats:
-    array = _checks.real_array(name, values, *range(5))
-    _checks.require_all(name, array, array >= least, f"it must be at least {least:g}")
-    try:
-        return np.broadcast_to(array, shape)
-    except ValueError:
-        raise ValueError(f"{name} has shape {array.shape}, which does not fit {shape}") from None
+    return _checks.broadcast(name, float(values) if type(values) is int else values, shape, least)
 
 
 def per_component(name: str, values: Any, axes: tuple[int, ...], least: float = 0) -> Floats:

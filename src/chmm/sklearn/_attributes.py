@@ -136,9 +136,10 @@ class Attributes(BaseEstimator):
         return {}
 
     def _assembled(self, parameters: Mapping[str, Floats]) -> HMM:
+        """From arrays that have been checked."""
         own = {group.name: parameters[group.name] for group in self._groups[2:]}
         emissions = self._family.from_parameters(own, self._options())
-        return HMM(parameters["start"], parameters["transitions"], emissions)
+        return HMM._trusted(parameters["start"], parameters["transitions"], emissions, None)
 
     def _as_batch(self, x: Any, lengths: Any, n_columns: int | None, names: Names) -> Batch:
         return _inputs.as_batch(x, lengths, n_columns, names)

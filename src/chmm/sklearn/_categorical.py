@@ -65,10 +65,10 @@ class CategoricalHMM(Estimator):
 
     def _emission_prior(self, family: Categorical) -> dict[str, Any]:
         added = pseudocounts("emissionprob_prior", self.emissionprob_prior, family.probs.shape)
-        return {"pseudocount": added} if added.any() else {}
+        return {"pseudocount": added} if np.count_nonzero(added) else {}
 
     def _discounted(self, counts: Counts) -> Counts:
-        if np.min(self.emissionprob_prior) < 1:
+        if np.count_nonzero(np.less(self.emissionprob_prior, 1)):
             counts = replace(counts, emissions=counts.emissions.copy())
             table = cast(Categorical, counts.family)._counts(counts.emissions)
             table[:] = discounted(table, self.emissionprob_prior)

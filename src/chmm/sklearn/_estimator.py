@@ -167,7 +167,7 @@ class Estimator(Queries):
         start = pseudocounts("startprob_prior", self.startprob_prior, (n,))
         moves = pseudocounts("transmat_prior", self.transmat_prior, (n, n))
         own = self._emission_prior(model.emissions)
-        if not (own or start.any() or moves.any()):
+        if not (own or np.count_nonzero(start) or np.count_nonzero(moves)):
             return None
         return Prior(start, moves, emissions=own)
 
@@ -178,7 +178,8 @@ class Estimator(Queries):
     def _discounted(self, counts: Counts) -> Counts:
         start = discounted(counts.start, self.startprob_prior)
         moves = discounted(counts.transitions, self.transmat_prior)
-        return replace(counts, start=start, transitions=moves)
+        same = start is counts.start and moves is counts.transitions
+        return counts if same else replace(counts, start=start, transitions=moves)
 
 
 def pseudocounts(name: str, concentrations: Any, shape: tuple[int, ...]) -> Floats:

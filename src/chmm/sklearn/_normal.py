@@ -67,7 +67,7 @@ class NormalEstimator(Estimator):
             "scatter_weight": weight,
             "min_variance": _checks.non_negative("min_covar", self.min_covar or 0),
         }
-        prior = {key: values for key, values in prior.items() if np.any(values)}
+        prior = {key: values for key, values in prior.items() if np.count_nonzero(values)}
         if "mean_weight" in prior:
             shape = family.means.shape
             prior["mean"] = _arguments.hyperparameter(
