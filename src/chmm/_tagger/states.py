@@ -58,9 +58,8 @@ def choose_states(corpus: Corpus) -> States:
     states = _candidates(corpus)
     n_tags, tags = states.n_tags, states.tags
     path = states.of(corpus.words, corpus.token_words, corpus.token_tags)
-    company = np.zeros((len(tags), 2, n_tags + 1))
-    for side, neighbours in enumerate(corpus.moves(corpus.token_tags, n_tags)):
-        np.add.at(company[:, side], (path, neighbours), 1)
+    sides = corpus.moves(corpus.token_tags, n_tags)
+    company = np.stack([_crossed(path, side, len(tags), n_tags + 1) for side in sides], axis=1)
 
     losses = np.full((len(tags), len(tags)), np.inf)
 
@@ -85,6 +84,12 @@ def choose_states(corpus: Corpus) -> States:
         losses[gone] = losses[:, gone] = np.inf
         compare(kept)
     return States(n_tags, list(splits.values()))
+
+
+def _crossed(rows: Ints, columns: Ints, n_rows: int, n_columns: int) -> Floats:
+    """How often each row goes with each column."""
+    counts = np.bincount(rows * n_columns + columns, minlength=n_rows * n_columns)
+    return counts.reshape(n_rows, n_columns).astype(np.float64)
 
 
 def _fit(company: Floats) -> Floats:
@@ -118,8 +123,7 @@ def _gains(corpus: Corpus, keys: Ints, tokens: Array | EllipsisType) -> tuple[In
     groups, members, sizes = np.unique(keys[tokens], return_inverse=True, return_counts=True)
     gains = np.zeros(len(groups))
     for neighbours in corpus.moves(corpus.token_tags, n_tags):
-        usual = np.zeros((n_tags, n_tags + 1))
-        np.add.at(usual, (corpus.token_tags, neighbours), 1)
+        usual = _crossed(corpus.token_tags, neighbours, n_tags, n_tags + 1)
         usual /= usual.sum(axis=1, keepdims=True)
         group, neighbour, count = tally(members, neighbours[tokens]).T
         expected = usual[groups[group] % n_tags, neighbour]
