@@ -392,3 +392,16 @@ def test_results_do_not_share_their_labels():
     model = chmm.HMM([1.0], [[1.0]], chmm.Gaussian([0], [1]), states=["only"])
     model.posteriors(pd.Series([0.0])).columns.name = "changed"
     assert model.posteriors(pd.Series([0.0])).columns.name is None
+
+
+@pytest.mark.parametrize("days", [[1, 2, 1, 2], [2, 1, 1, 2]])
+@pytest.mark.parametrize("kind", ["zoned", "period", "Int64", "category"])
+def test_order_by_any_kind_of_time(kind, days):
+    dates = pd.to_datetime(days, unit="D")
+    forms = {"zoned": dates.tz_localize("Asia/Tokyo"), "period": dates.to_period("D")}
+    time = forms[kind] if kind in forms else pd.array(days, kind)
+    table = pd.DataFrame({"id": [7, 7, 8, 8], "time": time, "x": days})
+    assert chmm.Sequences.from_table(table, "id", "x", "time").values.tolist() == [1, 2, 1, 2]
+    table.loc[3, "time"] = None
+    with pytest.raises(ValueError, match="missing"):
+        chmm.Sequences.from_table(table, "id", "x", "time")

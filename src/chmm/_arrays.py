@@ -149,7 +149,7 @@ def as_numbers(values: Array) -> Array:
     elif kind not in "iuf":
         hint = "; for text, give Categorical its symbols=" if kind in "UST" else ""
         raise TypeError(f"the observations must be real numbers, not {values.dtype}{hint}")
-    if values.ndim == 2 and values.strides[0] == values.itemsize:
+    if values.ndim == 2 and values.itemsize == values.strides[0] != values.strides[1]:
         values = as_rows(values.T)
     if values.flags.c_contiguous and values.flags.aligned and values.dtype.isnative:
         return values

@@ -94,8 +94,9 @@ def factorized(values: Any) -> tuple[Array, list[Any]]:
 
 def comparable(values: Any) -> Array | None:
     """Plain numbers or times that compare as the column's do, if it holds such."""
-    held = values.values
-    return held if type(held) is np.ndarray and held.dtype.kind in "iufmM" else None
+    dtype = values.dtype.base if isinstance(values.dtype, pd.DatetimeTZDtype) else values.dtype
+    plain = isinstance(dtype, np.dtype) and dtype.kind in "iufmM"
+    return np.asarray(values.to_numpy(dtype)) if plain else None
 
 
 def ascending(values: Any) -> Array | None:
