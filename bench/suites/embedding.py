@@ -32,7 +32,7 @@ COLUMNS = [LABEL_COLUMN, *((heading, ">13") for heading in HEADINGS)]
 
 def run(bench: Bench) -> list[Target]:
     settle()
-    return [*_short_calls(bench), *_caller_threads(bench), *_import_time(bench)]
+    return [*_short_calls(bench), *_stream_steps(bench), *_caller_threads(bench), *_import_time(bench)]
 
 
 def _latencies(call: Callable[[], Any], count: int) -> tuple[float, float]:
@@ -114,6 +114,14 @@ def _hmmlearn_time(case: Case, name: str, column: Any) -> float:
         call = partial(method, column[:1] if name == "stream step" else column)
         times.append(_latencies(call, 500)[0])
     return min(times)
+
+
+def _stream_steps(bench: Bench) -> Iterator[Target]:
+    model = build(models.dense(4, models.gaussian(4, 1)))
+    kinds = {"lag=5": model.stream(5), "lag=50": model.stream(50)}
+    for name, stream in (kinds | {"viterbi": model.stream(viterbi=True)}).items():
+        if bench.pattern.search(label := f"stream step gaussian N=4 {name}"):
+            yield Target(label, _latencies(partial(stream.update, 0.5), 20_000)[0], " ns")
 
 
 def _caller_threads(bench: Bench) -> Iterator[Target]:

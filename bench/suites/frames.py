@@ -59,15 +59,16 @@ def _cases(frame: Any) -> Iterator[tuple[str, Call, Call]]:
     text = frame({"word": np.array(words)[codes]})["word"]
     yield "strings", partial(worded.viterbi, text), partial(numbered.viterbi, codes)
 
-    long = frame(named | {"id": np.arange(N_STEPS) % N_IDS})
-    batch = chmm.Sequences(x, lengths=[N_STEPS // N_IDS] * N_IDS)
-    yield (
-        "interleaved table",
-        lambda: model.posteriors(chmm.Sequences.from_table(long, "id")).to_table(),
-        partial(model.posteriors, batch),
-    )
+    batch, rows = chmm.Sequences(x, lengths=[N_STEPS // N_IDS] * N_IDS), np.arange(N_STEPS)
+    for name, ids in ("sorted", rows * N_IDS // N_STEPS), ("interleaved", rows % N_IDS):
+        grouped = partial(_posteriors_by_id, model, frame(named | {"id": ids}))
+        yield f"{name} table", grouped, partial(model.posteriors, batch)
     parts = [[rows[k : k + 100] for k in range(0, 100_000, 100)] for rows in (table, x)]
     yield "1,000 frames", partial(model.posteriors, parts[0]), partial(model.posteriors, parts[1])
+
+
+def _posteriors_by_id(model: chmm.HMM, table: Any) -> Any:
+    return model.posteriors(chmm.Sequences.from_table(table, "id")).to_table()
 
 
 def _files(bench: Bench) -> Iterator[Target]:

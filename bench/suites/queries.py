@@ -19,6 +19,7 @@ from ..timing import best_times
 
 QUESTIONS: dict[str, Callable[..., Any]] = {
     "viterbi": lambda model, x, states: model.viterbi(x),
+    "sample": lambda model, x, states: model.sample(getattr(x, "lengths", len(x)), seed=0),
     "10 best": lambda model, x, states: model.best_paths(x, 10),
     "10 draws": lambda model, x, states: model.sample_paths(x, 10, seed=0),
     "joint": lambda model, x, states: model.log_joint(x, states),
