@@ -164,8 +164,11 @@ cdef class Filter:
             self.smooth()
         return result
 
+    # A built-in method is called faster. Its signature then comes from the docstring.
+    @cython.binding(False)
     def update(self, observation):
-        """Take in one observation or a block, and return the state probabilities.
+        """update($self, observation)\n--\n
+        Take in one observation or a block, and return the state probabilities.
 
         One observation gives shape (N,), and a block of T gives (T, N). With a lag, they are
         those of the steps that have just become `lag` steps old; until there is one, a single
