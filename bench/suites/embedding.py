@@ -32,7 +32,12 @@ COLUMNS = [LABEL_COLUMN, *((heading, ">13") for heading in HEADINGS)]
 
 def run(bench: Bench) -> list[Target]:
     settle()
-    return [*_short_calls(bench), *_stream_steps(bench), *_caller_threads(bench), *_import_time(bench)]
+    return [
+        *_short_calls(bench),
+        *_stream_steps(bench),
+        *_caller_threads(bench),
+        *_import_time(bench),
+    ]
 
 
 def _latencies(call: Callable[[], Any], count: int) -> tuple[float, float]:
