@@ -257,3 +257,16 @@ def test_an_unknown_prior_is_an_error(entry):
     family = entry.build()
     with pytest.raises(ValueError, match=r"nonsense|no prior"):
         family.updated(statistics_of(family, draw(entry, 20)[0]), {"nonsense": 1})
+
+
+def test_nothing_can_be_changed(entry):
+    family = entry.build()
+    for member in getattr(family, "families", [family]):
+        if type(member).__module__.startswith("chmm."):
+            with pytest.raises(AttributeError, match="immutable"):
+                member.stray = 1
+            for name, values in member.parameters.items():
+                shape = values.shape
+                values.shape = getattr(member, name).shape = (1, *shape)
+                assert member.parameters[name].shape == getattr(member, name).shape == shape
+                assert not values.flags.writeable

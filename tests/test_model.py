@@ -116,3 +116,11 @@ def test_results_are_fresh_arrays(name):
     kept = first.copy()
     operation([1, 1, 1])[:] = 0
     assert_array_equal(first, kept)
+
+
+@pytest.mark.parametrize("name", ["start", "transitions", "end"])
+def test_reshaping_a_parameter_leaves_the_model_alone(name):
+    model = random_model("dense", 4, end=True).build()
+    shape = getattr(model, name).shape
+    getattr(model, name).shape = (2, -1)
+    assert getattr(model, name).shape == shape

@@ -28,6 +28,9 @@ def test_gamma_over_the_whole_range(simd):
     expected = (shapes - 1) * np.log(x) - x / scales - shapes * np.log(scales)
     expected += stats.gamma.logpdf(1, shapes) + 1
     assert_logs(chmm.Gamma(shapes, scales).log_density(x), expected)
+    for row in range(len(x)):
+        assert_logs(chmm.Gamma([0.5], [1]).log_density(x[row]), expected[row : row + 1, 1:2])
+    assert_logs(chmm.Gamma([1], [1e-9]).log_density([1e280]), np.array([[-1e289]]))
 
 
 def test_narrow_distributions_are_normal(simd):
@@ -37,6 +40,29 @@ def test_narrow_distributions_are_normal(simd):
     assert_allclose(logs, stats.norm.logpdf(z), atol=1e-8)
     logs = chmm.VonMises([1], [2.0**40]).log_density(1 + z * 2**-20)[:, 0]
     assert_allclose(logs, stats.norm.logpdf(z * 2**-20, scale=2**-20), atol=1e-8)
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+@pytest.mark.parametrize(
+    ("build", "oracle"),
+    [
+        (lambda sizes: chmm.Gamma(sizes, 1 / sizes + 0.01), gamma),
+        (lambda sizes: chmm.VonMises(np.sin(sizes), sizes), von_mises),
+    ],
+)
+def test_a_narrow_state_does_not_change_the_others(simd, build, oracle, missing):
+    """It sends every state to the centred form, from the linear one."""
+    rng = np.random.default_rng(0)
+    sizes = rng.uniform(0.5, 90, (6, 5))
+    x = sticky(build(sizes)).sample(700, rng).observations
+    x[rng.random(x.shape) < missing] = np.nan
+    labels, statistics = rng.integers(5, size=700), []
+    for sizes[5, 0] in (3, 3000):
+        family = build(sizes)
+        assert_logs(family.log_density(x), oracle(family, x))
+        fit = chmm.baum_welch(sticky(family), x, labels=labels, max_iter=1, tol=None)
+        statistics.append([values[:5] for values in fit.model.emissions.parameters.values()])
+    assert_allclose(*statistics, rtol=1e-10, atol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [0.05, 1, 40, 1e4])

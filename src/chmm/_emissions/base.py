@@ -1,69 +1,18 @@
-"""What every emission family provides."""
+"""What every emission family provides, with the defaults for one written in NumPy."""
 
-import sys
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from chmm import _checks, _engine
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
+from chmm._emissions.parts import FINITE, Part, Support, outside_support
 from chmm._emissions.python_kernel import PythonKernel
 from chmm._typing import Array, Floats, Ints
 
 Prior: TypeAlias = Mapping[str, Any]
-
-
-class Support(NamedTuple):
-    """The values that one column may take. It must include 0, which pads every block."""
-
-    low: float
-    high: float
-    whole: bool
-    rule: str
-    """Completes an error message: "row 3 is -1, but ..."."""
-
-
-FINITE = Support(-sys.float_info.max, sys.float_info.max, False, "observations must be finite")
-
-
-class Part(NamedTuple):
-    """A family as the kernels see it."""
-
-    kernel: Any
-    """The name of a compiled family, or an object with `log_density` and `statistics`."""
-    supports: tuple[Support, ...]
-    """One for each column."""
-    n_statistics: int
-    cost: float
-    """Rough processor cycles for sixteen observations."""
-    parameters: Floats | None = None
-    size: int = 0
-    """A count that the kernel needs, such as that of the symbols."""
-    is_table: bool = False
-    """Whether `parameters` comes from `pack_table`. The kernel then also gets it as logs."""
-    scratch_fixed: int = 0
-    scratch_per_step: int = 0
-
-
-class _PartsInPython:
-    """The parts of a family that has no kernel. A compiled family hides this with its own."""
-
-    def __get__(self, family: "Emissions", owner: type) -> tuple[Part, ...]:
-        if family is None:
-            return ()
-        if type(family).log_density is Emissions.log_density:
-            raise TypeError(f"{owner.__name__} must define log_density(x)")
-        kernel = PythonKernel(family)
-        cost = 400 * (kernel.n_states + kernel.n_columns)
-        return (Part(kernel, (FINITE,) * kernel.n_columns, kernel.n_statistics, cost),)
-
-
-class _ColumnCount:
-    def __get__(self, family: "Emissions", owner: type) -> int:
-        parts = () if family is None else vars(family).get("_parts", ())
-        return sum(len(part.supports) for part in parts) or 1
 
 
 class Emissions:
@@ -82,30 +31,29 @@ class Emissions:
     """Whether the kernels can take an array of numbers as it is, with no encoding."""
     _fits_in_one_pass: bool = False
     """Whether, given the states, one `updated` is exact wherever it starts from."""
+    _sum_to_one: tuple[str, ...] = ()
+    """The parameters whose rows sum to 1."""
     _has_jumps: bool = True
     """Whether a single value may have a probability of its own."""
     _has_quantiles: bool = True
     """Whether `_tails` rises along the whole line, for each column alone."""
 
     if TYPE_CHECKING:
-        _parts: tuple[Part, ...]
 
         @property
         def n_states(self) -> int: ...
         @property
         def n_columns(self) -> int: ...
     else:
-        # Not properties, so that a subclass can simply assign them.
-        _parts = _PartsInPython()
-        n_columns = _ColumnCount()
+        n_columns = 1  # not a property, so that a subclass can simply assign it
 
-    def __init_subclass__(cls) -> None:
-        built_in = [base for base in cls.__mro__ if base.__module__.startswith("chmm.")]
-        if built_in[0] not in (cls, Emissions) and {"log_density", "statistics"} & set(vars(cls)):
-            raise TypeError(
-                f"{built_in[0].__name__} is compiled and would ignore {cls.__name__}'s methods; "
-                "subclass chmm.Emissions instead"
-            )
+    @property
+    def _parts(self) -> tuple[Part, ...]:
+        if type(self).log_density is Emissions.log_density:
+            raise TypeError(f"{type(self).__name__} must define log_density(x)")
+        kernel = PythonKernel(self)
+        cost = 400 * (kernel.n_states + kernel.n_columns)
+        return (Part(kernel, (FINITE,) * kernel.n_columns, kernel.n_statistics, cost),)
 
     @property
     def n_parameters(self) -> int:
@@ -127,11 +75,6 @@ class Emissions:
         """Rebuild a family, to the bit. Invalid parameters raise `ValueError`."""
         return cls(**parameters, **options)
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        if "_parts" not in vars(self):
-            return super().__reduce_ex__(protocol)
-        return type(self).from_parameters, (self.parameters, self.options)
-
     def __repr__(self) -> str:
         columns = f": {self.n_columns} columns" if self.n_columns > 1 else ""
         return f"<{type(self).__name__}{columns}>"
@@ -142,6 +85,10 @@ class Emissions:
         A family written in NumPy gets float64 rows in no particular order, of shape (T,) or
         (T, D). A missing cell is NaN, and rows that are wholly missing are left out.
         """
+        raise self._lacks("log_density(x)", "be used")
+
+    def _evaluated(self, x: Any) -> Any:
+        """The log-densities as the engine sees them, for any input that a model takes."""
         batch, n = self._read(x), self.n_states
         stay = (np.arange(n + 1), np.arange(n), np.ones(n))
         prepared = _engine.Prepared(np.full(n, 1 / n), stay, None, self._parts)
@@ -181,18 +128,18 @@ class Emissions:
         """
         if prior:
             raise ValueError(f"{type(self).__name__} takes no prior")
-        self._check_frozen(frozen)
-        if set(frozen) >= set(self.parameters):
+        if self._freezes_all(frozen):
             return self
         if frozen:
             raise ValueError(f"{type(self).__name__} can freeze all of its parameters, or none")
         return self.from_parameters(PythonKernel(self).estimates(statistics), self.options)
 
-    def _check_frozen(self, frozen: Collection[str]) -> None:
+    def _freezes_all(self, frozen: Collection[str]) -> bool:
         for name in frozen:
             if name not in self.parameters:
                 names = ", ".join(self.parameters)
                 raise ValueError(f"cannot freeze {name!r}; the parameters are {names}")
+        return set(frozen) >= set(self.parameters)
 
     def log_prior(self, prior: Prior) -> float:
         """The log-density, up to a constant, that `updated` adds to the likelihood."""
@@ -235,6 +182,10 @@ class Emissions:
         Each column is taken alone, and a missing cell gives NaN. A family written in NumPy gets
         float64 rows of shape (T,) or (T, D), which may hold any finite number.
         """
+        raise self._lacks("cdf(x)", "give quantiles or residuals")
+
+    def _cumulative(self, x: Any) -> Any:
+        """`cdf`, for any input that a model takes."""
         batch = self._read(x)
         values = batch.values.reshape(len(batch.values), self.n_columns).astype(np.float64)
         below = np.where(np.isnan(values[:, None]), np.nan, self._tails(values)[0])
@@ -242,7 +193,7 @@ class Emissions:
 
     @property
     def _has_cdf(self) -> bool:
-        return type(self).cdf is not Emissions.cdf or type(self)._tails is not Emissions._tails
+        return type(self).cdf is not Emissions.cdf
 
     def _tails(self, x: Floats) -> tuple[Floats, Floats]:
         """P(X <= x) and P(X > x), shape (T, N, D), for any rows (T, D). NaN may give anything."""
@@ -298,29 +249,9 @@ class Emissions:
             )
 
     def _shape_hint(self, values: Array) -> str:
-        own = "" if "_parts" in vars(self) else f"set n_columns on {type(self).__name__}, or "
-        return f"{own}for many sequences use chmm.Sequences"
+        return f"set n_columns on {type(self).__name__}, or for many sequences use chmm.Sequences"
 
     def _rejection(self, batch: Batch) -> ValueError:
         """The error for the first value that lies outside its column's support."""
         changed = ValueError("the observations were changed while they were being read")
         return outside_support(self._supports, batch) or changed
-
-
-def outside_support(supports: tuple[Support, ...], batch: Batch) -> ValueError | None:
-    low, high, whole, _ = (np.array(field) for field in zip(*supports, strict=True))
-    rows = batch.values.reshape(len(batch.values), len(supports))
-    size = max(1, (1 << 18) // len(supports))
-    for first in range(0, len(rows), size):
-        block = rows[first : first + size]
-        bad = (block < low) | (block > high)
-        if block.dtype.kind == "f":
-            bad |= whole & (block > np.floor(block))
-        if bad.any():
-            row, column = np.argwhere(bad)[0].tolist()
-            where = batch.place(first + row)
-            if len(supports) > 1:
-                name = batch.columns[column] if batch.columns else column
-                where = f"column {name!r} in {where}"
-            return ValueError(f"{where} is {block[row, column]}, but {supports[column].rule}")
-    return None

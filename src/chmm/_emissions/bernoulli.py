@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from chmm._emissions import columns, priors, tails
-from chmm._emissions.base import Prior, Support
+from chmm._emissions.base import Prior
+from chmm._emissions.parts import Support
 from chmm._typing import Array, Floats, Ints
 
 BITS = Support(0, 1, True, "a Bernoulli observation is 0 or 1")
@@ -32,7 +33,7 @@ class Bernoulli(columns.ColumnFamily):
 
     @property
     def probs(self) -> Floats:
-        return self._parameters["probs"]
+        return self._parameters["probs"].view()
 
     @property
     def n_parameters(self) -> int:
@@ -45,12 +46,7 @@ class Bernoulli(columns.ColumnFamily):
         ones, zeros = np.maximum(ones, 0.5), np.maximum(counts - ones, 0.5)
         return cls(columns.for_each_state(ones / (ones + zeros), n_states))
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
-        self._check_frozen(frozen)
-        if "probs" in frozen:
-            return self
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         pseudocounts = priors.entry(self, prior, "pseudocount", self._shape, 0)
         ones, zeros = self._linear_sums(statistics)
         return type(self)(priors.beta_mode(self.probs, ones, zeros, pseudocounts))

@@ -12,7 +12,9 @@ from chmm._arrays import as_numbers, as_objects
 from chmm._batch import Batch
 from chmm._emissions import priors
 from chmm._emissions.alphabet import Alphabet
-from chmm._emissions.base import Emissions, Part, Prior, Support
+from chmm._emissions.base import Prior
+from chmm._emissions.compiled import CompiledFamily
+from chmm._emissions.parts import Part, Support
 from chmm._engine import Distributions, pack_table, unpack_table
 from chmm._sequences import Sequences
 from chmm._typing import Array, Floats, Ints
@@ -20,7 +22,7 @@ from chmm._typing import Array, Floats, Ints
 MOST_TABLE_ENTRIES = 1 << 28
 
 
-class Categorical(Emissions):
+class Categorical(CompiledFamily):
     """Each state emits one of M symbols.
 
     Args:
@@ -33,6 +35,7 @@ class Categorical(Emissions):
     """
 
     prior_keys = ("pseudocount",)
+    _sum_to_one = ("probs",)
     _fits_in_one_pass = True
 
     def __init__(self, probs: Any, symbols: Any = None) -> None:
@@ -90,7 +93,7 @@ class Categorical(Emissions):
 
     @property
     def probs(self) -> Floats:
-        return self._probs
+        return self._probs.view()
 
     @property
     def n_states(self) -> int:
@@ -102,7 +105,7 @@ class Categorical(Emissions):
 
     @property
     def parameters(self) -> dict[str, Floats]:
-        return {"probs": self._probs}
+        return {"probs": self.probs}
 
     def _features(self, values: Array) -> Array:
         """A column for each symbol. In a large alphabet, the rarer ones share columns."""
@@ -139,12 +142,7 @@ class Categorical(Emissions):
             )
         return cls(np.full((n_states, size), 1 / size), alphabet)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
-        self._check_frozen(frozen)
-        if "probs" in frozen:
-            return self
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         family = type(self).__new__(type(self))
         counts = unpack_table(statistics, *self._probs.shape)
         probs = priors.dirichlet_mode(self, self._probs, counts, prior)

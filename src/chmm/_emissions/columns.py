@@ -1,6 +1,6 @@
 """What the families with a few parameters for each state and column have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,17 @@ import numpy as np
 from chmm import _checks
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
-from chmm._emissions.base import Emissions, Part, Support
+from chmm._emissions.compiled import CompiledFamily
+from chmm._emissions.parts import Part, Support
 from chmm._typing import Array, Floats
 
 LANES = 16
+MOST_CANCELLED = 500  # terms of a log-density beyond this call for a centred form
 NEVER = -(2.0**900)  # see _kernels/families/linear.pxi
 COUNTS = Support(0, 1e15, True, "counts are whole numbers from 0 to 1e15")
 
 
-class ColumnFamily(Emissions):
+class ColumnFamily(CompiledFamily):
     """Its parameters share one shape, (N,) or (N, D)."""
 
     _shape: tuple[int, ...]
@@ -34,7 +36,7 @@ class ColumnFamily(Emissions):
 
     @property
     def parameters(self) -> dict[str, Floats]:
-        return dict(self._parameters)
+        return {name: values.view() for name, values in self._parameters.items()}
 
     def _set_linear(
         self,
@@ -47,13 +49,12 @@ class ColumnFamily(Emissions):
     ) -> None:
         """Weights as _kernels/families/linear.pxi takes them."""
         n_states, n_columns = self.n_states, first.size // self.n_states
-        table = np.column_stack((first, second, np.broadcast_to(bias, n_states)))
         part = Part(
             kernel,
             (support,) * n_columns,
             n_statistics=2 * first.size,
             cost=2 * first.size + 4 * n_states + 10 * n_columns,
-            parameters=np.maximum(table, NEVER, order="C"),
+            parameters=linear_weights((first, second), bias),
             size=size,
             scratch_per_step=(2 * n_columns + max(n_states, 4)) * LANES,
         )
@@ -63,32 +64,66 @@ class ColumnFamily(Emissions):
         sums = statistics.reshape(self.n_states, 2, -1)
         return sums[:, 0].reshape(self._shape), sums[:, 1].reshape(self._shape)
 
-    def _set_fields(self, kernel: str, support: Support, n_sums: int, *fields: Array) -> None:
-        """For a kernel that reads a struct for each state and column, and sums into another."""
-        size = fields[0].size
-        n_columns = size // self.n_states
+    def _set_fields(
+        self,
+        kernel: str,
+        support: Support,
+        n_sums: int,
+        fields: Sequence[Array],
+        weights: Sequence[Floats] = (),
+    ) -> None:
+        """For a kernel that reads a struct for each state and column, and sums into another.
+
+        `weights` are those of the four features of _kernels/families/pairs.pxi, if it may be used.
+        """
+        parameters, size = interleaved(*fields), fields[0].size
+        n_states, n_columns = self.n_states, size // self.n_states
+        if weights:
+            table = linear_weights(weights, weights[2].reshape(n_states, -1).sum(axis=1))
+            parameters = np.concatenate((parameters, table), axis=None)
         part = Part(
             kernel,
             (support,) * n_columns,
             n_statistics=n_sums * size,
-            cost=10 * size + 50 * n_columns,
-            parameters=np.stack(fields, axis=-1, dtype=np.float64),
-            scratch_per_step=2 * LANES,
+            cost=(3 if weights else 10) * size + 50 * n_columns,
+            parameters=parameters,
+            size=len(fields) * size if weights else 0,
+            scratch_fixed=4 * size + LANES,
+            scratch_per_step=(4 * n_columns + 1) * LANES,
         )
         self._parts = (part,)
 
     def _field_sums(self, statistics: Floats) -> list[Floats]:
-        return list(np.moveaxis(statistics.reshape(*self._shape, -1), -1, 0))
+        sums = statistics.reshape(*self._shape, -1)
+        return [sums[..., k] for k in range(sums.shape[-1])]
+
+
+def linear_weights(weights: Sequence[Floats], bias: Any) -> Floats:
+    """A row for each state: every feature's weights for the columns, and then the bias."""
+    size = weights[0].size // len(weights[0])
+    table = np.empty((len(weights[0]), len(weights) * size + 1))
+    for k, values in enumerate(weights):
+        table[:, k * size : (k + 1) * size] = values.reshape(-1, size)
+    table[:, -1] = bias
+    return np.maximum(table, NEVER)
+
+
+def interleaved(*fields: Array) -> Floats:
+    """Arrays of one shape as a struct for each of their cells."""
+    return np.array(fields, np.float64).reshape(len(fields), -1).T.ravel()
 
 
 def bounded(name: str, values: Any, low: float, high: float) -> Floats:
     array = _checks.real_array(name, values, 1, 2)
     valid = (array >= low) & (array <= high)
-    _checks.require_all(name, array, valid, f"it must lie between {low:g} and {high:g}")
+    if not _checks.all_of(valid):
+        _checks.require_all(name, array, valid, f"it must lie between {low:g} and {high:g}")
     return array
 
 
 def log(values: Floats) -> Floats:
+    if _checks.all_of(values):
+        return np.log(values)
     with np.errstate(divide="ignore"):
         return np.log(values)
 

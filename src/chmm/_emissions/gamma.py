@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks
-from chmm._emissions import columns, priors, special, tails
-from chmm._emissions.base import Prior, Support
+from chmm._emissions import columns, priors, tails
+from chmm._emissions.base import Prior
+from chmm._emissions.parts import Support
+from chmm._engine import special
 from chmm._typing import Array, Floats, Ints
 
 AMOUNTS = Support(0, 1e290, False, "a gamma observation lies between 0 and 1e290")
@@ -43,21 +45,24 @@ class Gamma(columns.ColumnFamily):
             _checks.require_all("shapes * scales", means, means < 1e300, "that is too large")
             log_means = np.log(means)
             log_peaks = special.log_gamma_peak(shapes) + np.log1p(-zeros)
-            narrow = shapes * (1 + np.abs(log_means)) > 500
-            fields = (means, log_means, 1 / scales, log_peaks, np.log(zeros), narrow)
-        self._set_fields("gamma", AMOUNTS, 5, *fields)
+            narrow = shapes * (1 + np.abs(log_means)) > columns.MOST_CANCELLED
+            rates, log_zeros = 1 / scales, np.log(zeros)
+        fields = (means, log_means, rates, log_peaks, log_zeros, narrow)
+        weights = (shapes - 1, -rates, log_peaks + shapes * (1 - log_means), log_zeros)
+        linear = _checks.all_of(~narrow & (rates < 1e150))
+        self._set_fields("gamma", AMOUNTS, 5, fields, weights if linear else ())
 
     @property
     def shapes(self) -> Floats:
-        return self._parameters["shapes"]
+        return self._parameters["shapes"].view()
 
     @property
     def scales(self) -> Floats:
-        return self._parameters["scales"]
+        return self._parameters["scales"].view()
 
     @property
     def zero_probs(self) -> Floats:
-        return self._parameters["zero_probs"]
+        return self._parameters["zero_probs"].view()
 
     @property
     def means(self) -> Floats:
@@ -110,28 +115,29 @@ class Gamma(columns.ColumnFamily):
         weights = np.where((weights > 1e-290) & (values > 1e-305), weights, 0)
         means = priors.ratio(values, weights, centres)
         shifts = np.log(means) - np.log(centres)
-        near = priors.ratio(deviances, weights, nothing) / centres - _deviance(means, centres)
+        near = priors.ratio(deviances, weights, nothing) / centres - special.deviance(
+            means, centres
+        )
         far = shifts + priors.ratio(log_ratios, weights, nothing)
         return weights, means, np.where(np.abs(shifts) < 1, near, far)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
-        self._check_frozen(frozen)
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         weights, means, gaps = self._summary(statistics)
         if prior:
             more, other_means, other_gaps = self._imagined(prior)
             share = priors.ratio(more, weights + more, np.zeros(self._shape))
             both = (1 - share) * means + share * other_means
-            gaps = (1 - share) * (gaps + _deviance(means, both))
-            gaps += share * (other_gaps + _deviance(other_means, both))
+            gaps = (1 - share) * (gaps + special.deviance(means, both))
+            gaps += share * (other_gaps + special.deviance(other_means, both))
             weights, means = weights + more, both
 
         shapes, scales, zeros = self.shapes, self.scales, self.zero_probs
         if "shapes" not in frozen:
             most = np.maximum(shapes, MOST_SHAPE)
             if "scales" in frozen:
-                best = np.minimum(_inverse_digamma(np.log(means) - np.log(scales) - gaps), most)
+                best = np.minimum(
+                    special.inverse_digamma(np.log(means) - np.log(scales) - gaps), most
+                )
             else:
                 best = _shapes_for(gaps, most)
             shapes = np.where(weights > 0, best, shapes)
@@ -146,7 +152,7 @@ class Gamma(columns.ColumnFamily):
     def log_prior(self, prior: Prior) -> float:
         weights, means, gaps = self._imagined(prior)
         each = special.log_gamma_peak(self.shapes)
-        each -= self.shapes * (gaps + _deviance(means, self.means))
+        each -= self.shapes * (gaps + special.deviance(means, self.means))
         pseudocounts = priors.entry(self, prior, "pseudocount", self._shape, 0)
         return float(np.sum(weights * each)) + priors.log_beta(self.zero_probs, pseudocounts)
 
@@ -154,8 +160,8 @@ class Gamma(columns.ColumnFamily):
         positives, zeros, values = source._field_sums(statistics)[:3]
         _, means, gaps = source._summary(statistics)
         log_ratios = positives * (np.log(self.means) - np.log(means) + gaps)
-        deviances = positives * self.means * (gaps + _deviance(means, self.means))
-        return np.stack((positives, zeros, values, log_ratios, deviances), axis=-1).ravel()
+        deviances = positives * self.means * (gaps + special.deviance(means, self.means))
+        return columns.interleaved(positives, zeros, values, log_ratios, deviances)
 
     def mean(self) -> Floats:
         return self.means * (1 - self.zero_probs)
@@ -177,22 +183,5 @@ class Gamma(columns.ColumnFamily):
         return amounts
 
 
-def _deviance(values: Floats, centres: Floats) -> Floats:
-    """r - 1 - log r, for the ratio r of a value to its centre."""
-    d = (values - centres) / centres
-    small = np.clip(d, -0.5, 0.5)
-    series = small**2 * (1 / 2 - small * (1 / 3 - small * (1 / 4 - small / 5)))
-    logs = np.where(d == small, np.log1p(small), np.log(values) - np.log(centres))
-    return np.where(np.abs(d) < 1e-3, series, d - logs)
-
-
 def _shapes_for(gaps: Floats, most: Floats | float) -> Floats:
     return np.minimum(special.shape_for_gap(np.maximum(gaps, 0.25 / most)), most)
-
-
-def _inverse_digamma(values: Floats) -> Floats:
-    values = np.minimum(values, 70)
-    guess = np.where(values > -2, np.exp(values) + 0.5, -1 / (np.minimum(values, -2) + 0.58))
-    return np.exp(
-        special.solve(lambda u: u - special.digamma_gap(np.exp(u)), values, np.log(guess))
-    )

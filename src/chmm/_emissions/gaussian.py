@@ -58,9 +58,7 @@ class Gaussian(NormalFamily):
         alike = estimation.pooled(x, (n_states,), checked_kind(kind))
         return cls(alike.shown_means, alike.shown_covariances, kind)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         family = self._successor(statistics, prior, frozen, "covariances")
         family._parts = (family._components.part("gaussian"),)
         return family

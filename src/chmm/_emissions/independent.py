@@ -11,11 +11,13 @@ from chmm import _checks
 from chmm._arrays import as_numbers
 from chmm._batch import Batch
 from chmm._emissions import priors
-from chmm._emissions.base import Emissions, Prior, outside_support
+from chmm._emissions.base import Emissions, Prior
+from chmm._emissions.compiled import CompiledFamily
+from chmm._emissions.parts import outside_support
 from chmm._typing import Array, Floats, Ints
 
 
-class Independent(Emissions):
+class Independent(CompiledFamily):
     """Groups of columns that are independent given the state, each with its own family.
 
     Args:
@@ -48,8 +50,14 @@ class Independent(Emissions):
         self._fits_in_one_pass = all(family._fits_in_one_pass for family in families)
         self._has_jumps = any(family._has_jumps for family in families)
         self._has_quantiles = all(family._has_quantiles for family in families)
-        keys = [(n, key) for n, family in enumerate(families) for key in family.prior_keys]
-        self.prior_keys = (*(f"{n}.{k}" for n, k in keys), *dict.fromkeys(k for _, k in keys))
+        self._distributions = tuple(
+            f"{n}.{name}" for n, family in enumerate(families) for name in family._sum_to_one
+        )
+
+    @property
+    def prior_keys(self) -> tuple[str, ...]:  # type: ignore[override]
+        keys = [(n, key) for n, family in enumerate(self._families) for key in family.prior_keys]
+        return (*(f"{n}.{k}" for n, k in keys), *dict.fromkeys(k for _, k in keys))
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return type(self), (self._families,)
@@ -113,11 +121,8 @@ class Independent(Emissions):
             }
             yield {**shared, **_own(prior or {}, number)} or None
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         members = enumerate(zip(self._families, self._sums, self._priors(prior), strict=True))
-        self._check_frozen(frozen)
         held = dict.fromkeys(frozen)
         return type(self)(
             [family.updated(statistics[at], own, _own(held, n)) for n, (family, at, own) in members]

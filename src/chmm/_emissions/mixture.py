@@ -32,6 +32,8 @@ class GaussianMixture(NormalFamily):
     the weights, is added to the count of each component whose weight is not zero.
     """
 
+    _sum_to_one = ("weights",)
+
     def __init__(
         self, weights: Any, means: Any, covariances: Any, kind: Kind | None = None
     ) -> None:
@@ -55,7 +57,7 @@ class GaussianMixture(NormalFamily):
 
     @property
     def weights(self) -> Floats:
-        return self._weights
+        return self._weights.view()
 
     @property
     def covariances(self) -> Floats:
@@ -69,7 +71,7 @@ class GaussianMixture(NormalFamily):
 
     @property
     def parameters(self) -> dict[str, Floats]:
-        return {"weights": self._weights, "means": self.means, "covariances": self.covariances}
+        return {"weights": self.weights, "means": self.means, "covariances": self.covariances}
 
     @classmethod
     def pooled(cls, x: Array, n_states: int, kind: Kind = "full", n_components: int = 2) -> Self:
@@ -81,9 +83,7 @@ class GaussianMixture(NormalFamily):
         means = alike.shown_means + offsets.reshape(count, *alike.columns)
         return cls(np.full(alike.axes, 1 / count), means, alike.shown_covariances, kind)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         family = self._successor(statistics, prior, frozen, "covariances")
         weights = self._weights.copy()
         if "weights" not in frozen:

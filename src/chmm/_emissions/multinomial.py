@@ -8,7 +8,8 @@ import numpy as np
 from chmm import _checks
 from chmm._batch import Batch
 from chmm._emissions import columns, priors, tails
-from chmm._emissions.base import Prior, outside_support
+from chmm._emissions.base import Prior
+from chmm._emissions.parts import outside_support
 from chmm._typing import Array, Floats, Ints
 
 FOR_SYMBOLS = (
@@ -32,6 +33,7 @@ class Multinomial(columns.ColumnFamily):
     """
 
     prior_keys = ("pseudocount",)
+    _sum_to_one = ("probs",)
     _has_quantiles = False
 
     def __init__(self, probs: Any, n_trials: int | None = None) -> None:
@@ -47,7 +49,7 @@ class Multinomial(columns.ColumnFamily):
 
     @property
     def probs(self) -> Floats:
-        return self._parameters["probs"]
+        return self._parameters["probs"].view()
 
     @property
     def n_trials(self) -> int | None:
@@ -74,12 +76,7 @@ class Multinomial(columns.ColumnFamily):
         means = np.maximum(totals, 0.5) / counts
         return cls(columns.for_each_state(means / means.sum(), n_states), n_trials)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
-        self._check_frozen(frozen)
-        if "probs" in frozen:
-            return self
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         seen, unseen_trials = self._linear_sums(statistics)
         counts = seen + unseen_trials * self.probs
         return type(self)(priors.dirichlet_mode(self, self.probs, counts, prior), self._n_trials)

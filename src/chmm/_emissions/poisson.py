@@ -26,12 +26,12 @@ class Poisson(columns.ColumnFamily):
     def __init__(self, rates: Any) -> None:
         rates = columns.bounded("rates", rates, 0, 1e18)
         self._keep(rates=rates)
-        totals = rates.reshape(len(rates), -1).sum(axis=1)
+        totals = rates if rates.ndim == 1 else rates.sum(axis=1)
         self._set_linear("poisson", columns.COUNTS, columns.log(rates), -rates, -totals)
 
     @property
     def rates(self) -> Floats:
-        return self._parameters["rates"]
+        return self._parameters["rates"].view()
 
     @property
     def n_parameters(self) -> int:
@@ -48,12 +48,7 @@ class Poisson(columns.ColumnFamily):
         shape = priors.entry(self, prior, "shape", self._shape, 1, least=1)
         return (shape - 1) * (self.rates > 0), priors.entry(self, prior, "rate", self._shape, 0)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
-        self._check_frozen(frozen)
-        if "rates" in frozen:
-            return self
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         totals, steps = self._linear_sums(statistics)
         if prior:
             more_totals, more_steps = self._imagined(prior)

@@ -1,19 +1,22 @@
 """Log-likelihoods that were computed elsewhere."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 
 from chmm import _checks
 from chmm._batch import Batch
-from chmm._emissions.base import Emissions, Part, Support
+from chmm._emissions.base import Prior
 from chmm._emissions.columns import partly_missing
+from chmm._emissions.compiled import CompiledFamily
+from chmm._emissions.parts import Part, Support
 from chmm._typing import Array, Floats
 
 LOGS = Support(-np.inf, 1e290, False, "a log-likelihood is -inf or a number up to 1e290")
 
 
-class Precomputed(Emissions):
+class Precomputed(CompiledFamily):
     """The input is itself a table of log-likelihoods, shape (T, N), as from a neural network.
 
     -inf rules a state out, and a row of NaN is a missing step. Training fits the chain alone.
@@ -43,6 +46,9 @@ class Precomputed(Emissions):
     @classmethod
     def pooled(cls, x: Array, n_states: int) -> Self:
         return cls(n_states)
+
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
+        return self
 
     def _shape_hint(self, values: Array) -> str:
         return "Precomputed takes a log-likelihood for each state"

@@ -9,6 +9,8 @@ from chmm._typing import Floats
 
 
 def check_keys(family: Emissions, prior: Prior | None) -> None:
+    if prior and not family.prior_keys:
+        raise ValueError(f"{type(family).__name__} takes no prior")
     for key in prior or ():
         if key not in family.prior_keys:
             raise ValueError(

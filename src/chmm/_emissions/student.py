@@ -8,12 +8,14 @@ import numpy as np
 
 from chmm import _checks
 from chmm._batch import Batch
-from chmm._emissions import special, tails
-from chmm._emissions.base import Prior, outside_support
+from chmm._emissions import tails
+from chmm._emissions.base import Prior
 from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.family import NormalFamily
 from chmm._emissions.normal.kinds import Kind, checked_kind
+from chmm._emissions.parts import outside_support
+from chmm._engine import special
 from chmm._engine.normals import LEAST_WEIGHT
 from chmm._typing import Array, Floats, Ints
 
@@ -62,7 +64,7 @@ class StudentT(NormalFamily):
 
     @property
     def dof(self) -> Floats:
-        return self._dof
+        return self._dof.view()
 
     @property
     def n_parameters(self) -> int:
@@ -70,16 +72,14 @@ class StudentT(NormalFamily):
 
     @property
     def parameters(self) -> dict[str, Floats]:
-        return {"means": self.means, "dispersions": self.dispersions, "dof": self._dof}
+        return {"means": self.means, "dispersions": self.dispersions, "dof": self.dof}
 
     @classmethod
     def pooled(cls, x: Array, n_states: int, kind: Kind = "full", dof: Any = 6.0) -> Self:
         alike = estimation.pooled(x, (n_states,), checked_kind(kind))
         return cls(alike.shown_means, alike.shown_covariances, dof, kind)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         family = self._successor(statistics, prior, frozen, "dispersions")
         dof = self._dof.copy()
         if "dof" not in frozen:
@@ -89,8 +89,8 @@ class StudentT(NormalFamily):
             live = sums[:, 2 : 2 + self.n_columns].max(axis=1) > LEAST_WEIGHT
             old = dof[live]
             gaps = np.maximum(-excesses[live] / weights[live], 0.5 / MOST_DOF)
-            best = np.clip(2 * special.shape_for_gap(gaps), np.minimum(old, LEAST_DOF), MOST_DOF)
-            dof[live] = np.where(old > MOST_DOF, old, best)
+            best = np.maximum(2 * special.shape_for_gap(gaps), np.minimum(old, LEAST_DOF))
+            dof[live] = np.where(old > MOST_DOF, old, np.minimum(best, MOST_DOF))
         family._set(dof)
         return family
 

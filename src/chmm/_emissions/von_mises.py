@@ -5,9 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from chmm import _optional
-from chmm._emissions import columns, priors, special, tails
-from chmm._emissions.base import Prior, Support
+from chmm import _checks, _optional
+from chmm._emissions import columns, priors, tails
+from chmm._emissions.base import Prior
+from chmm._emissions.parts import Support
+from chmm._engine import special
 from chmm._typing import Array, Floats, Ints
 
 ANGLES = Support(-1e6, 1e6, False, "an angle is in radians, between -1e6 and 1e6")
@@ -34,15 +36,18 @@ class VonMises(columns.ColumnFamily):
         self._keep(means=means, concentrations=concentrations)
         log_peaks = special.log_von_mises_peak(concentrations)
         fields = (np.sin(means / 2), np.cos(means / 2), concentrations, log_peaks)
-        self._set_fields("von_mises", ANGLES, 3, *fields)
+        pulls = concentrations * np.cos(means), concentrations * np.sin(means)
+        weights = (*pulls, log_peaks - concentrations, np.zeros(self._shape))
+        linear = _checks.all_of(concentrations < columns.MOST_CANCELLED)
+        self._set_fields("von_mises", ANGLES, 3, fields, weights if linear else ())
 
     @property
     def means(self) -> Floats:
-        return self._parameters["means"]
+        return self._parameters["means"].view()
 
     @property
     def concentrations(self) -> Floats:
-        return self._parameters["concentrations"]
+        return self._parameters["concentrations"].view()
 
     @property
     def collapsed(self) -> bool:
@@ -70,10 +75,7 @@ class VonMises(columns.ColumnFamily):
         )
         return _turned([weights, weights * spread, np.zeros(self._shape)], self.means - means)
 
-    def updated(
-        self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
-    ) -> Self:
-        self._check_frozen(frozen)
+    def _estimated(self, statistics: Floats, prior: Prior | None, frozen: Collection[str]) -> Self:
         if prior:
             statistics = statistics + self._imagined(prior)
         weights, versines, sines = sums = self._field_sums(statistics)
@@ -122,7 +124,7 @@ class VonMises(columns.ColumnFamily):
 
 
 def _wrapped(angles: Floats) -> Floats:
-    wrapped: Floats = angles - 2 * np.pi * np.round(angles / (2 * np.pi))
+    wrapped: Floats = angles - 2 * np.pi * np.rint(angles / (2 * np.pi))
     return wrapped
 
 
@@ -132,12 +134,9 @@ def _turned(sums: list[Floats], turn: Floats) -> Floats:
     cosines = weights - versines
     turned_versines = versines + 2 * np.sin(turn / 2) ** 2 * cosines - np.sin(turn) * sines
     turned_sines = np.cos(turn) * sines - np.sin(turn) * cosines
-    return np.stack((weights, turned_versines, turned_sines), axis=-1).ravel()
+    return columns.interleaved(weights, turned_versines, turned_sines)
 
 
 def _concentrations_for(variances: Floats, most: Floats | float) -> Floats:
-    variances = np.clip(variances, 0.25 / most, 1)
-    length = 1 - variances
-    guess = length * (2 - length**2) / (variances * (1 + length))
-    best = special.solve(lambda k: 1 / special.circular_variance(k), 1 / variances, guess)
-    return np.clip(best, 0, most)
+    best = special.concentration_for_variance(np.minimum(np.maximum(variances, 0.25 / most), 1))
+    return np.minimum(np.maximum(best, 0), most)

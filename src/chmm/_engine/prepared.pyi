@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from chmm._emissions.base import Part
+from chmm._emissions.parts import Part
 from chmm._typing import Array, Floats, Ints
 
 def x86_level() -> int: ...

@@ -66,7 +66,7 @@ class Forecast:
     def log_density(self, values: Any) -> Floats:
         """The log-density of each of V possible observations at each step, shape (H, V)."""
         # The base class's methods check and convert the values, also for a family in NumPy.
-        logs = Emissions.log_density(self.emissions, self._read(values))
+        logs = self.emissions._evaluated(self._read(values))
         weights = self._weights.reshape(-1, logs.shape[1])
         result = _checks.new_result((len(weights), len(logs)))
         with np.errstate(divide="ignore", invalid="ignore", under="ignore"):
@@ -78,9 +78,7 @@ class Forecast:
 
     def cdf(self, values: Any) -> Floats:
         """The chance of at most each of V values, by column: shape (H, V) or (H, V, D)."""
-        return np.tensordot(
-            self._weights, Emissions.cdf(self.emissions, self._read(values)), (-1, 1)
-        )
+        return np.tensordot(self._weights, self.emissions._cumulative(self._read(values)), (-1, 1))
 
     def quantile(self, q: float) -> Floats:
         """The least value whose `cdf` reaches q, by column: shape (H,) or (H, D)."""

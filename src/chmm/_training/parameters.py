@@ -6,14 +6,11 @@ import numpy as np
 
 from chmm import _transitions
 from chmm._emissions.base import Emissions
+from chmm._engine import shares
 from chmm._model import HMM
 from chmm._typing import Floats, Ints
 
 LEAST_SHARE = 0.05  # of a probability that one extrapolation leaves; EM could not revive a zero
-
-
-def is_distribution(values: Floats) -> bool:
-    return values.ndim > 1 and bool(abs(values.sum(-1) - 1).max() < 1e-12 and values.min() >= 0)
 
 
 def combined(models: Sequence[HMM], factors: Sequence[float]) -> HMM:
@@ -51,9 +48,8 @@ def _mapped(function: Callable[[Sequence[Floats], bool], Floats], models: Sequen
 
     def applied(arrays: Sequence[Floats], probabilities: bool) -> Floats:
         values = function(arrays, probabilities)
-        if probabilities and (values != arrays[-1]).any():
-            values = values / values.sum(axis=-1, keepdims=True)
-        return values
+        changed = probabilities and np.count_nonzero(values != arrays[-1])
+        return shares(values, values) if changed else values
 
     last = models[-1]
     emissions = last.emissions
@@ -62,8 +58,8 @@ def _mapped(function: Callable[[Sequence[Floats], bool], Floats], models: Sequen
     if compiled and emissions is not models[0].emissions:
         each = [model.emissions.parameters for model in models]
         parameters = {
-            name: applied([p[name] for p in each], is_distribution(values))
-            for name, values in each[-1].items()
+            name: applied([p[name] for p in each], name in emissions._sum_to_one)
+            for name in each[-1]
         }
         emissions = emissions.from_parameters(parameters, emissions.options)
 

@@ -8,7 +8,6 @@ from chmm import _transitions
 from chmm._engine import shares
 from chmm._model import HMM
 from chmm._results import Counts
-from chmm._training.parameters import is_distribution
 from chmm._training.prior import Prior, Pseudocounts
 from chmm._training.stationary import fitted_chain, stationary_chain
 from chmm._typing import Floats
@@ -117,16 +116,16 @@ class Rules:
         if self.frozen_emissions:
             count -= model.emissions.n_parameters
             count += sum(
-                _n_free(values)
+                _n_free(values, name in fitted.emissions._sum_to_one)
                 for name, values in fitted.emissions.parameters.items()
                 if name not in frozen
             )
         return count
 
 
-def _n_free(values: Floats) -> int:
+def _n_free(values: Floats, is_distribution: bool) -> int:
     """Fitted values coincide where they are tied or mirrored, and hardly ever otherwise."""
-    if is_distribution(values):
+    if is_distribution:
         return int(np.count_nonzero(values) - values.size // values.shape[-1])
     return len(set(values[values != 0].tolist()))
 

@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from chmm import _checks
-from chmm._emissions.base import Part, Support
+from chmm._emissions import parts
 from chmm._emissions.normal import kinds
 from chmm._engine import normals
 from chmm._typing import Floats, Ints
 
-LARGEST = float(np.finfo(np.float64).max)
-FINITE = Support(-LARGEST, LARGEST, False, "an observation must be finite, or NaN if missing")
+FINITE = parts.FINITE._replace(rule="an observation must be finite, or NaN if missing")
 
 
 class Components:
@@ -99,12 +98,12 @@ class Components:
 
     def part(
         self, kernel: str, log_weights: Floats | None = None, extras: Sequence[Floats] = ()
-    ) -> Part:
+    ) -> parts.Part:
         count, n = self.means.shape
         size = count // self.axes[0]
         parameters = normals.packed(self.means, self.covariances, log_weights)
         work = n * (n + 3) if self.full else 3 * n
-        return Part(
+        return parts.Part(
             kernel,
             (FINITE,) * n,
             n_statistics=count * (2 + 4 * n) + self.covariances.size,

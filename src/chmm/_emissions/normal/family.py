@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import Any, Self
 
 from chmm._emissions import priors
-from chmm._emissions.base import Emissions, Prior
+from chmm._emissions.base import Prior
+from chmm._emissions.compiled import CompiledFamily
 from chmm._emissions.normal import estimation
 from chmm._emissions.normal.components import Components
 from chmm._emissions.normal.kinds import Kind
@@ -13,7 +14,7 @@ from chmm._engine import normals
 from chmm._typing import Floats
 
 
-class NormalFamily(Emissions):
+class NormalFamily(CompiledFamily):
     _components: Components
     _collapsed = False
     _has_jumps = False
@@ -60,7 +61,6 @@ class NormalFamily(Emissions):
         self, statistics: Floats, prior: Prior | None, frozen: Collection[str], spread: str
     ) -> Self:
         """A family with new components, for the caller to finish. `spread` names its own."""
-        self._check_frozen(frozen)
         family = type(self).__new__(type(self))
         family._components, family._collapsed = estimation.estimated(
             self._components,

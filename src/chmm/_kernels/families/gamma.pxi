@@ -33,7 +33,7 @@ cdef inline vec gamma_deviance(const GammaColumn* gamma, vec x, vec log_ratio) n
     return plain_deviance(splat(gamma.mean), x, log_ratio)
 
 
-cdef Status fill_gamma(const Part* part, const Block* block) noexcept nogil:
+cdef Status fill_centred_gamma(const Part* part, const Block* block) noexcept nogil:
     cdef Py_ssize_t column, state, t, lane, stride = block.stride, x_stride = block.x_stride
     cdef GammaColumn gamma
     cdef const double* values
@@ -58,7 +58,9 @@ cdef Status fill_gamma(const Part* part, const Block* block) noexcept nogil:
     return OK
 
 
-cdef Status fold_gamma(const Part* part, const Block* block, double* statistics) noexcept nogil:
+cdef Status fold_centred_gamma(
+    const Part* part, const Block* block, double* statistics
+) noexcept nogil:
     cdef Py_ssize_t column, state, t, lane
     cdef GammaColumn gamma
     cdef GammaSums* sums
@@ -85,4 +87,62 @@ cdef Status fold_gamma(const Part* part, const Block* block, double* statistics)
             sums.values += sum_of(values)
             sums.log_ratios += sum_of(log_ratios)
             sums.deviances += sum_of(deviances)
+    return OK
+
+
+cdef bint gamma_features(const Part* part, const Block* block, Factor* features) noexcept nogil:
+    """log x and x, then whether x is positive or zero. False if the linear form will not do."""
+    cdef Py_ssize_t t, k, size = part.n_columns * LANES
+    cdef double* out
+    cdef vec x, least = splat(1), most = zeros()
+    if not part.size:
+        return False
+    for t in range(block.steps):
+        for k from 0 <= k < size by WIDTH:
+            x = or_zero(load(block.x + t * block.x_stride + k))
+            least, most = smaller(least, x), larger(most, x)
+    if any_less(splat(1e100), most):  # its term could pass for NEVER
+        return False
+    cdef bint complete = not any_less(least, splat(1e-300))
+    features[0] = room_for_pairs(part, block, 2 if complete else 4)
+    for t in range(block.steps):
+        out = block.scratch + t * features.stride
+        for k from 0 <= k < size by WIDTH:
+            x = load(block.x + t * block.x_stride + k)
+            store(out + size + k, or_zero(x))
+            if complete:
+                store(out + k, log_of_normal(x))
+            else:
+                store(out + k, log_of(if_less(zeros(), x, x, splat(1))))
+                store(out + 2 * size + k, if_less(zeros(), x, splat(1), zeros()))
+                store(out + 3 * size + k, if_equal(x, zeros(), splat(1), zeros()))
+    return True
+
+
+cdef Status fill_gamma(const Part* part, const Block* block) noexcept nogil:
+    cdef Factor features
+    if gamma_features(part, block, &features):
+        return fill_pairs(part, block, features)
+    return fill_centred_gamma(part, block)
+
+
+cdef Status fold_gamma(const Part* part, const Block* block, double* statistics) noexcept nogil:
+    cdef Py_ssize_t state, k, n = part.n_columns
+    cdef const GammaColumn* gamma = <const GammaColumn*>part.parameters
+    cdef GammaSums* sums = <GammaSums*>statistics
+    cdef Factor features
+    cdef double log_ratios
+    if not gamma_features(part, block, &features):
+        return fold_centred_gamma(part, block, statistics)
+    cdef const double* plain = sums_of_pairs(part, block, features)
+    for state in range(block.n_states):
+        for k from 4 * n * state <= k < 4 * n * state + n:
+            log_ratios = plain[2 * n + k] * gamma.log_mean - plain[k]
+            sums.positives += plain[2 * n + k]
+            sums.zeros += plain[3 * n + k]
+            sums.values += plain[n + k]
+            sums.log_ratios += log_ratios
+            sums.deviances += plain[n + k] + gamma.mean * (log_ratios - plain[2 * n + k])
+            gamma += 1
+            sums += 1
     return OK

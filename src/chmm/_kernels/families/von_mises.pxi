@@ -28,7 +28,7 @@ cdef inline vec combined(const double* halves, double of_sine, double of_cosine)
     return fma(load(halves), splat(of_sine), mul(load(halves + LANES), splat(of_cosine)))
 
 
-cdef Status fill_von_mises(const Part* part, const Block* block) noexcept nogil:
+cdef Status fill_centred_angles(const Part* part, const Block* block) noexcept nogil:
     cdef Py_ssize_t column, state, t, lane, stride = block.stride
     cdef VonMisesColumn angle
     cdef const double* halves = block.scratch
@@ -51,7 +51,9 @@ cdef Status fill_von_mises(const Part* part, const Block* block) noexcept nogil:
     return OK
 
 
-cdef Status fold_von_mises(const Part* part, const Block* block, double* statistics) noexcept nogil:
+cdef Status fold_centred_angles(
+    const Part* part, const Block* block, double* statistics
+) noexcept nogil:
     cdef Py_ssize_t column, state, t, lane
     cdef VonMisesColumn angle
     cdef VonMisesSums* sums
@@ -76,4 +78,46 @@ cdef Status fold_von_mises(const Part* part, const Block* block, double* statist
             sums.weights += sum_of(weights)
             sums.versines += 2 * sum_of(squares)
             sums.sines += 2 * sum_of(products)
+    return OK
+
+
+cdef Factor angle_features(const Part* part, const Block* block) noexcept nogil:
+    """cos x and sin x, then whether x is seen."""
+    cdef Py_ssize_t t, k, size = part.n_columns * LANES
+    cdef Factor features = room_for_pairs(part, block, 2 + block.missing)
+    cdef double* out
+    cdef vec sine, cosine
+    for t in range(block.steps):
+        out = block.scratch + t * features.stride
+        for k from 0 <= k < size by WIDTH:
+            half_angle(load(block.x + t * block.x_stride + k), &sine, &cosine)
+            store(out + k, or_zero(mul(sub(cosine, sine), add(cosine, sine))))
+            store(out + size + k, or_zero(mul(add(sine, sine), cosine)))
+            if block.missing:
+                store(out + 2 * size + k, if_seen(sine, splat(1)))
+    return features
+
+
+cdef Status fill_von_mises(const Part* part, const Block* block) noexcept nogil:
+    if part.size:
+        return fill_pairs(part, block, angle_features(part, block))
+    return fill_centred_angles(part, block)
+
+
+cdef Status fold_von_mises(const Part* part, const Block* block, double* statistics) noexcept nogil:
+    cdef Py_ssize_t state, k, n = part.n_columns
+    cdef const VonMisesColumn* angle = <const VonMisesColumn*>part.parameters
+    cdef VonMisesSums* sums = <VonMisesSums*>statistics
+    cdef double sine, cosine
+    if not part.size:
+        return fold_centred_angles(part, block, statistics)
+    cdef const double* plain = sums_of_pairs(part, block, angle_features(part, block))
+    for state in range(block.n_states):
+        for k from 4 * n * state <= k < 4 * n * state + n:
+            sine, cosine = 2 * angle.sine * angle.cosine, 1 - 2 * angle.sine * angle.sine
+            sums.weights += plain[2 * n + k]
+            sums.versines += plain[2 * n + k] - (cosine * plain[k] + sine * plain[n + k])
+            sums.sines += cosine * plain[n + k] - sine * plain[k]
+            angle += 1
+            sums += 1
     return OK
