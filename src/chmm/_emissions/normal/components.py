@@ -110,8 +110,8 @@ class Components:
             cost=count * (work + (0 if kernel == "gaussian" else 30)),
             parameters=np.concatenate((parameters, *extras), axis=None) if extras else parameters,
             size=size,
-            scratch_fixed=self.full * (n + 1) * (n + 10) * 4,
-            scratch_per_step=16 * (n + 1 + size),
+            scratch_fixed=self.full * (n + 1) * (n + 14) * 4,
+            scratch_per_step=16 * (n + 1 + size + self.full * (2 * n + 3)),
         )
 
     def sample(

@@ -6,47 +6,22 @@
 # L D L'. Rows with fewer gaps than their neighbours are padded with the identity.
 
 
-cdef struct Gaps:
+cdef struct Solver:
     Py_ssize_t n_columns
-    Py_ssize_t size  # the most gaps in any row
-    Py_ssize_t n_affected
-    int32_t counts[WIDTH]
-    int32_t* affected  # the columns with a gap in some row
-    int32_t* columns  # [gap][row], or n_columns for padding
+    const double* precision  # with a last row and column of zeros
     double* pulls  # P d, by column
     double* solution
     double* spare
-    double* factor  # a packed lower triangle: L, with 1 / D on its diagonal
+    double* factor  # a packed lower triangle: L, with 1 / D on its diagonal; then one more row
 
 
-cdef inline void place_gaps(Gaps* gaps, double* room, Py_ssize_t n_columns) noexcept nogil:
-    cdef Py_ssize_t size = (n_columns + 1) * WIDTH
-    gaps.n_columns = n_columns
-    gaps.affected = <int32_t*>room
-    gaps.columns = <int32_t*>(room + size)
-    gaps.pulls = room + 2 * size
-    gaps.solution = room + 3 * size
-    gaps.spare = room + 4 * size
-    gaps.factor = room + 5 * size
+cdef inline Solver solver_in(double* room, Py_ssize_t n, const double* precision) noexcept nogil:
+    cdef Py_ssize_t size = (n + 1) * WIDTH
+    return Solver(n, precision, room, room + size, room + 2 * size, room + 3 * size)
 
 
-cdef inline double* factor_row(const Gaps* gaps, Py_ssize_t i) noexcept nogil:
-    return gaps.factor + i * (i + 1) // 2 * WIDTH
-
-
-cdef inline vec dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
-    cdef vec totals[4]
-    cdef Py_ssize_t k, whole = count & ~3
-    cdef int i
-    for i in range(4):
-        totals[i] = zeros()
-    for k in range(0, whole, 4):
-        for i in range(4):
-            totals[i] = fma(load(a + (k + i) * WIDTH), load(b + (k + i) * WIDTH), totals[i])
-    totals[0] = add(add(totals[0], totals[1]), add(totals[2], totals[3]))
-    for k in range(whole, count):
-        totals[0] = fma(load(a + k * WIDTH), load(b + k * WIDTH), totals[0])
-    return totals[0]
+cdef inline double* factor_row(const Solver* solver, Py_ssize_t i) noexcept nogil:
+    return solver.factor + <size_t>(i * (i + 1)) // 2 * WIDTH
 
 
 cdef inline void add_multiple(
@@ -57,135 +32,198 @@ cdef inline void add_multiple(
         store(target + k, fma(factor, load(source + k), load(target + k)))
 
 
-cdef void find_gaps(Gaps* gaps, const double* x) noexcept nogil:
-    cdef Py_ssize_t d, row, i, count
-    cdef vec values
-    gaps.n_affected = gaps.size = 0
-    for d in range(gaps.n_columns):
-        values = load(x + d * LANES)
-        gaps.affected[gaps.n_affected] = <int32_t>d
-        gaps.n_affected += any_less(zeros(), if_equal(values, values, zeros(), splat(1)))
-    for row in range(WIDTH):
-        count = 0
-        for i in range(gaps.n_affected):
-            d = gaps.affected[i]
-            gaps.columns[count * WIDTH + row] = <int32_t>d
-            count += x[d * LANES + row] != x[d * LANES + row]
-        gaps.counts[row] = <int32_t>count
-        gaps.size = max(gaps.size, count)
-    for row in range(WIDTH):
-        for i in range(gaps.counts[row], gaps.size):
-            gaps.columns[i * WIDTH + row] = <int32_t>gaps.n_columns
-
-
-cdef vec factor_gaps(const Gaps* gaps, const double* precision) noexcept nogil:
-    """Factor P_mm and return its log-determinant. P has a last row and column of zeros."""
-    cdef int32_t places[WIDTH]
+cdef inline void gather_precision(const Solver* solver, const Gaps* gaps) noexcept nogil:
+    cdef const int32_t* missing = missing_of(gaps, solver.n_columns)
+    cdef const double* sources[WIDTH]
+    cdef double* entries = solver.factor
     cdef Py_ssize_t i, j, row
-    cdef double* entries
-    cdef vec entry, pivot
-    cdef Wide determinant = split(splat(1))
-    for i in range(gaps.size):
-        entries = factor_row(gaps, i)
+    for i in range(gaps.counts[0]):
+        for row in range(WIDTH):
+            sources[row] = solver.precision + missing[i * WIDTH + row] * (solver.n_columns + 1)
         for j in range(i + 1):
             for row in range(WIDTH):
-                places[row] = (
-                    gaps.columns[i * WIDTH + row] * <int32_t>(gaps.n_columns + 1)
-                    + gaps.columns[j * WIDTH + row]
-                )
-            store(entries + j * WIDTH, gather(precision, places))
-    for j in range(gaps.size):
-        entries = factor_row(gaps, j)
-        # Row j holds L D so far.
-        for i in range(j):
-            entry = load(entries + i * WIDTH)
-            store(gaps.spare + i * WIDTH, entry)
-            store(entries + i * WIDTH, mul(entry, load(factor_row(gaps, i) + i * WIDTH)))
-        entry = load(entries + j * WIDTH)
-        pivot = larger(sub(entry, dot(entries, gaps.spare, j)), mul(entry, splat(1e-17)))
-        pivot = if_equal(entry, zeros(), splat(1), pivot)
+                entries[row] = sources[row][missing[j * WIDTH + row]]
+            entries += WIDTH
+
+
+cdef inline void eliminate(
+    int count, const Solver* solver, Py_ssize_t top, Py_ssize_t j
+) noexcept nogil:
+    """Turn column j of `count` rows into L D, given minus row j of L in `spare`."""
+    cdef vec totals[8]
+    cdef vec entry
+    cdef Py_ssize_t k
+    cdef int i
+    for i in range(count):
+        totals[i] = load(factor_row(solver, top + i) + j * WIDTH)
+    for k from 0 <= k < j * WIDTH by WIDTH:
+        entry = load(solver.spare + k)
+        for i in range(count):
+            totals[i] = fma(load(factor_row(solver, top + i) + k), entry, totals[i])
+    for i in range(count):
+        store(factor_row(solver, top + i) + j * WIDTH, totals[i])
+
+
+cdef vec factor_gaps(const Solver* solver, Py_ssize_t size) noexcept nogil:
+    """Factor P_mm and return its log-determinant. The row after it is divided by L'."""
+    cdef Py_ssize_t i, j
+    cdef double* entries
+    cdef vec entry, own, pivot
+    cdef Wide determinant = split(splat(1))
+    for j in range(size):
+        entries = factor_row(solver, j)
+        pivot = own = load(entries + j * WIDTH)
+        for i in range(j):  # the row holds L D so far
+            entry = mul(load(entries + i * WIDTH), load(factor_row(solver, i) + i * WIDTH))
+            store(solver.spare + i * WIDTH, sub(zeros(), entry))
+            pivot = fma(sub(zeros(), entry), load(entries + i * WIDTH), pivot)
+            store(entries + i * WIDTH, entry)
+        pivot = if_equal(own, zeros(), splat(1), larger(pivot, mul(own, splat(1e-17))))
         store(entries + j * WIDTH, div(splat(1), pivot))
         pivot = mul(pivot, determinant.mantissa)
         determinant.mantissa = mantissa_of(pivot)
         determinant.exponent = add(determinant.exponent, exponent_of(pivot))
-        for i in range(j + 1, gaps.size):
-            entry = sub(load(factor_row(gaps, i) + j * WIDTH), dot(factor_row(gaps, i), entries, j))
-            store(factor_row(gaps, i) + j * WIDTH, entry)
+        i = j + 1 if j else size + 1
+        while i + 7 <= size:
+            eliminate(8, solver, i, j)
+            i += 8
+        while i + 1 <= size:
+            eliminate(2, solver, i, j)
+            i += 2
+        if i <= size:
+            eliminate(1, solver, i, j)
     return wide_log(determinant)
 
 
-cdef void pull_gaps(
-    const Gaps* gaps, const double* precision, const double* deviations
+cdef inline void pull_tile(
+    int count, const Solver* solver, const int32_t* columns, Py_ssize_t n_left
 ) noexcept nogil:
     cdef vec totals[8]
     cdef const double* entries[8]
-    cdef Py_ssize_t top, d, last = gaps.n_affected - 1
+    cdef Py_ssize_t d
     cdef int i
-    for top in range(0, gaps.n_affected, 8):
-        for i in range(8):
-            totals[i] = zeros()
-            entries[i] = precision + gaps.affected[min(top + i, last)] * (gaps.n_columns + 1)
-        for d in range(gaps.n_columns):
-            for i in range(8):
-                totals[i] = fma(load(deviations + d * LANES), splat(entries[i][d]), totals[i])
-        for i in range(8):
-            store(gaps.pulls + gaps.affected[min(top + i, last)] * WIDTH, totals[i])
-    store(gaps.pulls + gaps.n_columns * WIDTH, zeros())
+    for i in range(count):
+        totals[i] = zeros()
+        entries[i] = solver.precision + columns[min(i, n_left - 1)] * (solver.n_columns + 1)
+    for d in range(solver.n_columns):
+        for i in range(count):
+            totals[i] = fma(load(solver.spare + d * WIDTH), splat(entries[i][d]), totals[i])
+    for i in range(count):
+        store(solver.pulls + columns[min(i, n_left - 1)] * WIDTH, totals[i])
 
 
-cdef void fill_gaps(const Gaps* gaps, const double* precision, double* deviations) noexcept nogil:
-    """Replace the zeros that stand in the gaps by their conditional means."""
-    cdef int32_t places[WIDTH]
-    cdef double* u = gaps.solution
-    cdef Py_ssize_t i, row
-    pull_gaps(gaps, precision, deviations)
-    for i in range(gaps.size):
+cdef inline void gather_pulls(
+    const Solver* solver, const Gaps* gaps, const double* means
+) noexcept nogil:
+    """Put P_mo d_o in the row after P_mm."""
+    cdef Py_ssize_t i, row, n = solver.n_columns
+    cdef double* entries = factor_row(solver, gaps.counts[0])
+    cdef vec deviation
+    for i in range(n):
+        deviation = sub(load(values_of(gaps) + i * WIDTH), splat(means[i]))
+        store(solver.spare + i * WIDTH, where_seen(deviation, deviation))
+    for i in range(0, gaps.n_affected, 8):
+        if gaps.n_affected - i > 4:
+            pull_tile(8, solver, affected_of(gaps, n) + i, gaps.n_affected - i)
+        else:
+            pull_tile(4, solver, affected_of(gaps, n) + i, gaps.n_affected - i)
+    store(solver.pulls + n * WIDTH, zeros())
+    for i from 0 <= i < gaps.counts[0] * WIDTH by WIDTH:
         for row in range(WIDTH):
-            places[row] = <int32_t>(gaps.columns[i * WIDTH + row] * WIDTH + row)
-        store(u + i * WIDTH, sub(gather(gaps.pulls, places), dot(factor_row(gaps, i), u, i)))
-    for i in range(gaps.size):
-        store(u + i * WIDTH, mul(load(u + i * WIDTH), load(factor_row(gaps, i) + i * WIDTH)))
-    for i in range(gaps.size - 1, 0, -1):
-        add_multiple(u, sub(zeros(), load(u + i * WIDTH)), factor_row(gaps, i), i)
+            entries[i + row] = solver.pulls[missing_of(gaps, n)[i + row] * WIDTH + row]
+
+
+cdef void fill_gaps(
+    const Solver* solver, const Gaps* gaps, const double* means, double* deviations, double* peaks
+) noexcept nogil:
+    """Put conditional means in the gaps of a block's deviations, and correct its rows' peaks."""
+    cdef Py_ssize_t i, row, size = gaps.counts[0], n = solver.n_columns
+    cdef const int32_t* missing = missing_of(gaps, n)
+    cdef double* u = factor_row(solver, size)
+    cdef double* out
+    cdef double logs[WIDTH]
+    gather_precision(solver, gaps)
+    gather_pulls(solver, gaps, means)
+    store(logs, factor_gaps(solver, size))
+    for i in range(size):
+        store(u + i * WIDTH, mul(load(u + i * WIDTH), load(factor_row(solver, i) + i * WIDTH)))
+    for i in range(size - 1, 0, -1):
+        add_multiple(u, sub(zeros(), load(u + i * WIDTH)), factor_row(solver, i), i)
     for row in range(WIDTH):
+        if not gaps.counts[row]:
+            break
+        peaks[gaps.places[row]] += gaps.counts[row] * 0.9189385332046728 - logs[row] / 2  # log √2π
+        out = deviations + offset_of(gaps.places[row], n * LANES)
         for i in range(gaps.counts[row]):
-            deviations[gaps.columns[i * WIDTH + row] * LANES + row] = -u[i * WIDTH + row]
+            out[missing[i * WIDTH + row] * LANES] = -u[i * WIDTH + row]
+
+
+cdef inline void add_symmetric_rows(
+    int count, const Solver* solver, Py_ssize_t first, Py_ssize_t top
+) noexcept nogil:
+    """Add some rows' share of `solution` = Z `spare`, where Z begins at row and column `first`."""
+    cdef vec totals[4]
+    cdef vec factors[4]
+    cdef const double* rows[4]
+    cdef vec entry, result
+    cdef Py_ssize_t k
+    cdef int i, j
+    for i in range(count):
+        rows[i] = factor_row(solver, first + top + i) + first * WIDTH
+        factors[i] = load(solver.spare + (top + i) * WIDTH)
+        totals[i] = mul(load(rows[i] + (top + i) * WIDTH), factors[i])
+        for j in range(i):
+            entry = load(rows[i] + (top + j) * WIDTH)
+            totals[i] = fma(entry, factors[j], totals[i])
+            totals[j] = fma(entry, factors[i], totals[j])
+    for k from 0 <= k < top * WIDTH by WIDTH:
+        result = load(solver.solution + k)
+        for i in range(count):
+            entry = load(rows[i] + k)
+            totals[i] = fma(entry, load(solver.spare + k), totals[i])
+            result = fma(entry, factors[i], result)
+        store(solver.solution + k, result)
+    for i in range(count):
+        store(solver.solution + (top + i) * WIDTH, totals[i])
+
+
+cdef void invert_factor(const Solver* solver, Py_ssize_t size) noexcept nogil:
+    """The inverse Z replaces the factor, last column first, from Z L = inv(D L')."""
+    cdef Py_ssize_t i, j, k
+    cdef double* entries
+    cdef vec total
+    for j in range(size - 1, -1, -1):
+        k = size - 1 - j  # Z is known for the k gaps after j
+        for i in range(k):
+            entries = factor_row(solver, j + 1 + i) + j * WIDTH
+            store(solver.spare + i * WIDTH, sub(zeros(), load(entries)))
+        for i in range(k % 4):
+            add_symmetric_rows(1, solver, j + 1, i)
+        for i in range(k % 4, k, 4):
+            add_symmetric_rows(4, solver, j + 1, i)
+        total = load(factor_row(solver, j) + j * WIDTH)
+        for i in range(k):
+            store(factor_row(solver, j + 1 + i) + j * WIDTH, load(solver.solution + i * WIDTH))
+            total = fma(load(solver.solution + i * WIDTH), load(solver.spare + i * WIDTH), total)
+        store(factor_row(solver, j) + j * WIDTH, total)
 
 
 cdef void add_gap_covariances(
-    const Gaps* gaps, vec weights, double* second, double* unseen
+    const Solver* solver, const Gaps* gaps, const double* weights, double* second, double* unseen
 ) noexcept nogil:
-    """Add weights * inv(P_mm) to the lower triangle `second`, and its diagonal to `unseen`.
-
-    The inverse Z replaces the factor, last column first, from Z L = inv(D L').
-    """
-    cdef Py_ssize_t i, j, k, row, n = gaps.size
-    cdef double* column = gaps.spare
-    cdef double* result = gaps.solution
-    cdef double* entries
-    cdef const int32_t* columns
-    cdef vec factor
-    for j in range(n - 1, -1, -1):
-        k = n - 1 - j  # Z is known for the k gaps after j
-        for i in range(k):
-            store(column + i * WIDTH, sub(zeros(), load(factor_row(gaps, j + 1 + i) + j * WIDTH)))
-        for i in range(k):
-            entries = factor_row(gaps, j + 1 + i) + (j + 1) * WIDTH
-            factor = load(column + i * WIDTH)
-            store(result + i * WIDTH, dot(entries, column, i + 1))
-            add_multiple(result, factor, entries, i)
-        for i in range(k):
-            store(factor_row(gaps, j + 1 + i) + j * WIDTH, load(result + i * WIDTH))
-        entries = factor_row(gaps, j) + j * WIDTH
-        store(entries, add(load(entries), dot(result, column, k)))
-    for i in range(n):
-        entries = factor_row(gaps, i)
-        for j in range(i + 1):
-            store(result + j * WIDTH, mul(weights, load(entries + j * WIDTH)))
-        for row in range(WIDTH):
-            if i < gaps.counts[row]:
-                columns = gaps.columns + row
-                unseen[columns[i * WIDTH]] += result[i * WIDTH + row]
-                entries = second + columns[i * WIDTH] * gaps.n_columns
-                for j in range(i + 1):
-                    entries[columns[j * WIDTH]] += result[j * WIDTH + row]
+    """Add weights * inv(P_mm) to the lower triangle `second`, and its diagonal to `unseen`."""
+    cdef Py_ssize_t i, j, row
+    cdef const int32_t* missing
+    cdef const double* entries
+    cdef double* out
+    cdef double weight
+    invert_factor(solver, gaps.counts[0])
+    for row in range(WIDTH):
+        missing, weight = missing_of(gaps, solver.n_columns) + row, weights[row]
+        entries = solver.factor + row
+        for i in range(gaps.counts[row] if weight > 0 else 0):
+            out = second + missing[i * WIDTH] * solver.n_columns
+            unseen[missing[i * WIDTH]] += weight * entries[i * WIDTH]
+            for j in range(i + 1):
+                out[missing[j * WIDTH]] += weight * entries[j * WIDTH]
+            entries += (i + 1) * WIDTH

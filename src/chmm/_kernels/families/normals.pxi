@@ -3,6 +3,8 @@
 
 include "families/distances.pxi"
 include "families/moments.pxi"
+include "families/masked.pxi"
+include "families/patterns.pxi"
 include "families/gaps.pxi"
 
 
@@ -22,6 +24,8 @@ cdef struct Normals:
     double* row_peaks
     double* room
     double* spare  # the family's own scratch
+    double* gaps  # if full
+    Py_ssize_t n_gaps
 
 
 # One component's statistics.
@@ -50,7 +54,10 @@ cdef inline Normals normals_of(const Part* part, const Block* block) noexcept no
     g.deviations = block.scratch
     g.row_peaks = g.deviations + block.steps * n * LANES
     g.room = g.row_peaks + block.steps * LANES
-    g.spare = g.room + g.full * (n + 1) * (n + 10) * 4
+    g.spare = g.room + g.full * (n + 1) * (n + 14) * 4
+    g.gaps, g.n_gaps = g.spare + block.steps * part.size * LANES, 0
+    if g.full and block.missing:
+        g.n_gaps = sort_gaps(block, n, g.gaps, g.row_peaks, <int32_t*>g.room)
     return g
 
 
@@ -58,18 +65,6 @@ cdef inline Moments moments_of(const Normals* g, double* statistics, Py_ssize_t 
     cdef Py_ssize_t n = g.n_columns
     cdef double* at = statistics + c * (2 + 4 * n + g.n_scales) + 2
     return Moments(at - 2, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n)
-
-
-cdef inline vec where_seen(vec x, vec value) noexcept nogil:
-    return if_equal(x, x, value, zeros())
-
-
-cdef inline vec count_seen(const double* x, Py_ssize_t n_columns) noexcept nogil:
-    cdef vec count = zeros()
-    cdef Py_ssize_t d
-    for d in range(n_columns):
-        count = add(count, where_seen(load(x + d * LANES), splat(1)))
-    return count
 
 
 cdef void complete_rows(
@@ -80,37 +75,65 @@ cdef void complete_rows(
     If given, `moments` gains the weighted covariance of what was filled in.
     """
     cdef Py_ssize_t t, lane, d, n = g.n_columns
-    cdef const double* precision = g.marginals + c * (n + 1) * (n + 1) * g.full
     cdef const double* x
     cdef double* deviations
-    cdef vec value, peak, seen, weight
-    cdef Gaps gaps
-    place_gaps(&gaps, g.room, n)
+    cdef vec value, peak, seen, empty = zeros()
     for t in range(g.block.steps):
         for lane from 0 <= lane < LANES by WIDTH:
             x = g.block.x + t * g.block.x_stride + lane
             deviations = g.deviations + t * n * LANES + lane
-            peak = splat(g.peaks[c])
+            peak, seen = splat(g.peaks[c]), zeros()
             for d in range(n):
                 value = sub(load(x + d * LANES), splat(g.means[c * n + d]))
                 store(deviations + d * LANES, where_seen(value, value))
+                seen = if_equal(value, value, splat(1), seen)
                 if not g.full:
                     peak = if_equal(value, value, peak, sub(peak, splat(g.marginals[c * n + d])))
-            seen = count_seen(x, n)
-            if g.full and any_less(seen, splat(n)):
-                weight = splat(1)
-                if moments != NULL:
-                    weight = load(weights.values + t * weights.stride + lane)
-                if any_less(zeros(), weight):
-                    find_gaps(&gaps, x)
-                    peak = fma(factor_gaps(&gaps, precision), splat(-0.5), peak)
-                    peak = fma(sub(splat(n), seen), splat(0.9189385332046728), peak)  # log √(2π)
-                    fill_gaps(&gaps, precision, deviations)
-                    if moments != NULL:
-                        add_gap_covariances(&gaps, weight, moments.second, moments.unseen)
             # A row with nothing in it says exactly nothing, but for a mixture's weight.
-            peak = if_equal(seen, zeros(), splat(g.extras[c]), peak)
-            store(g.row_peaks + t * LANES + lane, peak)
+            store(g.row_peaks + t * LANES + lane, if_equal(seen, zeros(), splat(g.extras[c]), peak))
+            if moments != NULL:
+                value = load(weights.values + t * weights.stride + lane)
+                empty = add(empty, if_equal(seen, zeros(), value, zeros()))
+    if g.full:
+        solve_gaps(g, c, weights, moments, sum_of(empty))
+
+
+cdef void solve_gaps(
+    const Normals* g, Py_ssize_t c, RowWeights weights, const Moments* moments, double empty
+) noexcept nogil:
+    """`empty` is the weight of the rows that are wholly missing."""
+    cdef Py_ssize_t index, row, n = g.n_columns
+    cdef Gaps* gaps
+    cdef Solver solver = solver_in(
+        <double*>gaps_at(g.room, n, 1), n, g.marginals + c * (n + 1) * (n + 1)
+    )
+    cdef double own[WIDTH]
+    for index in range(g.n_gaps):
+        gaps = gaps_at(g.gaps, n, index)
+        if moments != NULL:
+            for row in range(WIDTH):
+                own[row] = weights.values[offset_of(gaps.places[row], weights.stride)]
+            if not any_less(zeros(), load(own)):
+                continue
+        fill_gaps(&solver, gaps, g.means + c * n, g.deviations, g.row_peaks)
+        if moments != NULL:
+            add_gap_covariances(&solver, gaps, own, moments.second, moments.unseen)
+    if empty > 0:
+        gaps = gaps_at(g.room, n, 0)
+        lack_everything(gaps, n)
+        gather_precision(&solver, gaps)
+        for row in range(n):
+            store(factor_row(&solver, n) + row * WIDTH, zeros())
+        factor_gaps(&solver, n)
+        store(own, zeros())
+        own[0] = empty
+        add_gap_covariances(&solver, gaps, own, moments.second, moments.unseen)
+
+
+cdef inline Rows raw_rows(const Normals* g, Py_ssize_t c) noexcept nogil:
+    cdef const Block* block = g.block
+    cdef Py_ssize_t n = g.n_columns
+    return Rows(block.x, block.x_stride, block.steps, n, g.means + c * n, block.upcoming)
 
 
 cdef inline Rows rows_for(
@@ -119,7 +142,7 @@ cdef inline Rows rows_for(
     cdef Py_ssize_t n = g.n_columns
     cdef const Block* block = g.block
     if not block.missing:
-        return Rows(block.x, block.x_stride, block.steps, n, g.means + c * n, block.upcoming)
+        return raw_rows(g, c)
     complete_rows(g, c, weights, moments)
     return Rows(g.deviations, n * LANES, block.steps, n, g.origin, block.upcoming)
 
@@ -138,19 +161,17 @@ cdef void normal_logs(
     const Normals* g, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t stride
 ) noexcept nogil:
     """The log-densities of `count` components, as [step][component][lane]."""
-    cdef Py_ssize_t c, t
-    cdef Rows rows
-    for c in range(first, first + count):
+    cdef Py_ssize_t c, t, at = first * g.n_scales
+    cdef Rows rows = raw_rows(g, first)
+    if not g.full and g.block.missing:
+        masked_logs(count, rows, g.scales + at, g.marginals + at, g.extras + first, out, stride)
+    elif not g.full:
+        diagonal_logs(count, rows, g.scales + at, g.peaks + first, out, stride)
+    for c in range(first, first + count * g.full):
         rows = rows_for(g, c, RowWeights(NULL, 0), NULL)
-        if g.block.missing:
-            component_logs(g, c, rows, 0, out, stride)
-            for t in range(rows.steps):
-                add_multiple(out + t * stride, splat(1), g.row_peaks + t * LANES, LANES // WIDTH)
-        elif g.full:
-            component_logs(g, c, rows, g.peaks[c], out, stride)
-        else:
-            diagonal_logs(count, rows, g.scales + c * g.n_scales, g.peaks + c, out, stride)
-            return
+        component_logs(g, c, rows, 0 if g.block.missing else g.peaks[c], out, stride)
+        for t in range(rows.steps * g.block.missing):
+            add_multiple(out + t * stride, splat(1), g.row_peaks + t * LANES, LANES // WIDTH)
         out += LANES
 
 
@@ -193,16 +214,18 @@ cdef void fold_normals(
     cdef Py_ssize_t c, d, i, n_waiting = 0
     cdef RowWeights own = weights
     cdef Moments moments
+    cdef Rows rows
     cdef double total
     for c in range(first, first + count):
         own.values = weights.values + (c - first) * LANES
         moments = moments_of(g, statistics, c)
         total = total_weight(own, g.block.steps)
         moments.totals[0] += total
-        if total > 0 and (g.full or g.block.missing):
+        if total > 0 and g.full:
             add_moments(g, rows_for(g, c, own, &moments), own, total, &moments)
         elif total > 0:
-            add_column_weights(g, own, total, moments.masses)
+            if not g.block.missing:
+                add_column_weights(g, own, total, moments.masses)
             waiting[n_waiting] = c
             n_waiting += 1
         if n_waiting < LANES and c < first + count - 1:
@@ -212,7 +235,9 @@ cdef void fold_normals(
             for i in range(n_waiting):
                 own.values = weights.values + (waiting[i] - first) * LANES
                 moments = moments_of(g, statistics, waiting[i])
-                diagonal_moments(
-                    rows_for(g, waiting[i], own, NULL), d, own, moments.first, moments.second
-                )
+                rows = raw_rows(g, waiting[i])
+                if g.block.missing:
+                    masked_moments(rows, d, own, moments.masses, moments.first, moments.second)
+                else:
+                    diagonal_moments(rows, d, own, moments.first, moments.second)
         n_waiting = 0
