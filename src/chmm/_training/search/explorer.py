@@ -1,11 +1,13 @@
 """Heats of fresh starts, each followed by moves from its winner, on data in memory."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
+from chmm._model import HMM
 from chmm._results import Counts
 from chmm._training.data import Steps
 from chmm._training.search.climber import Climber
@@ -41,9 +43,10 @@ class Explorer:
         emitting = sum(part.cost for part in problem.flat.emissions._parts) / 20
         self._pass_cost = 1e5 + len(steps.batch.values) * (3 + n + n * n / 16 + emitting)
 
-    def run(self) -> None:
-        """Go on until the best optimum has been found more than once."""
+    def run(self, veterans: Iterable[HMM]) -> None:
+        """Go on until the best optimum has been found more than once. `veterans` start first."""
         fresh = starts(self._problem, self._steps, self._views, self._background, self._rng)
+        fresh = chain(veterans, fresh)
         n_starts = math.ceil(self._effort * (14 + 2 * min(self._n, 8)))
         for _ in range(MOST_HEATS):
             record = self._race.leader

@@ -1,12 +1,14 @@
 """What is to be fitted: the models that are allowed, and how counts become one of them."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from chmm._emissions.base import Emissions
+from chmm._emissions.categorical import Categorical
 from chmm._errors import ImpossibleSequenceError
 from chmm._model import HMM
 from chmm._names import UNNAMED, Names
@@ -61,6 +63,22 @@ class Problem:
         model = self.template
         ends_anywhere = model.end is None or model.end.all()
         return bool(model.start.all() and ends_anywhere and not self.ordered)
+
+    def smoothed(self, background: Counts, n_rows: int, unit: float) -> "Problem | None":
+        """For a large table of symbols on thin data, the same problem under a mild prior.
+
+        Without one, EM drives most entries to zero within a few steps, and they pin the states.
+        """
+        family, rules, size = self.flat.emissions, self.rules, self.flat.n_parameters
+        free = rules.pseudocounts is None and not rules.frozen_emissions
+        if not (isinstance(family, Categorical) and free and size > max(100, n_rows / 20)):
+            return None
+        shares = self.model_for(background).emissions.probs
+        own = {"pseudocount": 0.3 * unit * shares.shape[1] * shares}
+        prior = Prior(transitions=1.2 * unit / family.n_states, emissions=own)
+        problem = copy(self)
+        problem.rules = Rules(self.template, rules.frozen, rules.stationary, prior)
+        return problem
 
     def counts_for(
         self, model: HMM, steps: Steps, guesses: Ints, rng: "np.random.Generator"

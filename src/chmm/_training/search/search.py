@@ -48,8 +48,12 @@ def search(
         sample = sampled(
             data, problem.flat, size, share, problem.may_cut, int(rng.integers(1 << 62))
         )
-        races.append(Race(sample, problem.rules, unit, max_iter, monitor.report))
-        Explorer(problem, sample, background, races[-1], effort, rng).run()
+        smoothed = problem.smoothed(background, len(sample.batch.values), unit)
+        stages = [problem] if smoothed is None else [smoothed, problem]
+        for stage in stages:
+            veterans = [climber.model for climber in races[-1].climbers] if races else []
+            races.append(Race(sample, stage.rules, unit, max_iter, monitor.report))
+            Explorer(stage, sample, background, races[-1], effort / len(stages), rng).run(veterans)
 
         best = races[-1].climbers[0]
         finalists = [best]
