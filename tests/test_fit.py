@@ -224,3 +224,15 @@ def test_a_collapsed_fit_says_so():
 def test_wholly_missing_data_cannot_be_fitted(family):
     with pytest.raises(ValueError, match="missing"):
         chmm.fit(np.full(50, np.nan), 2, family)
+
+
+@pytest.mark.parametrize("options", [{}, {"end": True}, {"weights": [1e-3] * 10}])
+def test_the_prior_that_guides_a_search_of_thin_data_leaves_no_trace(options):
+    probs = np.random.default_rng(0).dirichlet(np.full(60, 0.3), 3)
+    truth = chmm.HMM(np.full(3, 1 / 3), STICKY, chmm.Categorical(probs))
+    x = truth.sample([60] * 10, seed=0).observations
+    fit = chmm.fit(x, 3, chmm.Categorical, **options)
+    further = chmm.baum_welch(fit.model, x, weights=options.get("weights"))
+    assert_allclose([fit.history[-1], further.log_likelihood], fit.log_likelihood, rtol=1e-6)
+    if not options:
+        assert fit.log_likelihood > chmm.baum_welch(truth, x).log_likelihood - 0.1

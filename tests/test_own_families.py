@@ -180,3 +180,17 @@ def test_a_step_that_rules_out_every_state():
         model.posteriors(logs)
     with pytest.raises(ValueError, match="a log-likelihood for each state"):
         model.posteriors(logs.T)
+
+
+@pytest.mark.parametrize("x", [[1, 200, None], np.array([[1], [200]], np.uint8)])
+@pytest.mark.parametrize("joined", [False, True])
+def test_pooling_gets_rows_like_the_other_methods(x, joined):
+    class Mine(Exponential):
+        @classmethod
+        def pooled(cls, x, n_states):
+            assert (x.dtype, x.ndim) == (np.float64, 1)
+            return super().pooled(x, n_states)
+
+    family, options = (chmm.Independent, {"families": [Mine]}) if joined else (Mine, {})
+    (scales,) = chmm.fit(x, 1, family, **options).model.emissions.parameters.values()
+    assert scales == pytest.approx([100.5])

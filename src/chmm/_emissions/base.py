@@ -114,9 +114,16 @@ class Emissions:
     def pooled(cls, x: Array, n_states: int) -> Self:
         """A family that fits `x` with all its states alike, for training to begin from.
 
-        A family may take further keyword options here, such as `kind`.
+        A family may take further keyword options here, such as `kind`. One written in NumPy
+        gets float64 rows of shape (T,) or (T, D), with NaN for missing cells.
         """
         raise cls._lacks("pooled(x, n_states)", "be trained from scratch")
+
+    @classmethod
+    def _for_pooling(cls, values: Array) -> Array:
+        """The data as `pooled` takes it."""
+        rows = as_numbers(values).astype(np.float64, copy=False)
+        return rows[:, 0] if rows.shape[1:] == (1,) else rows
 
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()

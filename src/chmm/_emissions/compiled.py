@@ -41,6 +41,10 @@ class CompiledFamily(Emissions):
         """The log-density of each step in each state, shape (T, N)."""
         return self._evaluated(x)
 
+    @classmethod
+    def _for_pooling(cls, values: Array) -> Array:
+        return values
+
     def updated(
         self, statistics: Floats, prior: Prior | None = None, frozen: Collection[str] = ()
     ) -> Self:

@@ -110,7 +110,10 @@ class Independent(CompiledFamily):
             )
         members = zip(groups, _slices([width for _, width, _ in groups]), strict=True)
         return cls(
-            [kind.pooled(_taken(rows, at), n_states, **own) for (kind, _, own), at in members]
+            [
+                kind.pooled(kind._for_pooling(_taken(rows, at)), n_states, **own)
+                for (kind, _, own), at in members
+            ]
         )
 
     def _priors(self, prior: Prior | None) -> Iterator[Prior | None]:

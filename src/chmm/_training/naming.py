@@ -39,7 +39,7 @@ def state_names(argument: str, labels: Any, n_states: int | None) -> tuple[str, 
 def pooled(family: type[Emissions], batch: Batch, n_states: int, options: Any) -> Emissions:
     """The family's start for this data. A column that is not numbers is named in the error."""
     try:
-        return family.pooled(batch.values, n_states, **options)
+        return family.pooled(family._for_pooling(batch.values), n_states, **options)
     except NotNumbersError as error:
         if batch.table is None:
             raise

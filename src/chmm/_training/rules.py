@@ -26,8 +26,8 @@ def m_step(
 ) -> HMM:
     """The model that best fits `counts`, from `model.expected_counts` or a sum of them.
 
-    Zeros stay zero, and a state with no counts keeps its parameters. The options are those of
-    `baum_welch`.
+    Zeros in the chain stay zero, and a state with no counts keeps its parameters. The options
+    are those of `baum_welch`.
     """
     rules = Rules(model, frozen, stationary, prior)
     if not isinstance(counts, Counts):
