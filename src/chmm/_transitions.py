@@ -1,6 +1,7 @@
 """Transition matrices, dense or SciPy sparse. A sparse one is never made dense."""
 
 import sys
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,9 @@ def shown(matrix: Matrix) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return matrix.view()
     # A new wrapper, since SciPy lets a matrix be restructured despite read-only arrays.
-    return type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    other = copy(matrix)
+    other.data, other.indices, other.indptr = (array.view() for array in csr_arrays(matrix)[::-1])
+    return other
 
 
 def notes(matrix: Matrix, end: Floats | None) -> str:
@@ -95,7 +98,9 @@ def with_entries(matrix: Matrix, values: Floats) -> Matrix:
     """A new matrix of the same kind and pattern."""
     if isinstance(matrix, np.ndarray):
         return np.ascontiguousarray(values)
-    return type(matrix)((values, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+    other = copy(matrix)  # the constructor would check the pattern again
+    other.data, other.indices, other.indptr = values, matrix.indices.copy(), matrix.indptr.copy()
+    return other
 
 
 def by_entry(matrix: Matrix, row_values: Array) -> Array:

@@ -158,7 +158,7 @@ cdef void set_transitions(Prepared prepared, transitions) except *:
     elif not is_sparse(doubles(transitions), n):
         set_dense(prepared, doubles(transitions))
     else:
-        links = np.flatnonzero(transitions)
+        links = np.flatnonzero(transitions > 0)
         indptr = np.searchsorted(links, np.arange(n + 1) * n)
         set_sparse(prepared, indptr, links % n, transitions.ravel()[links])
         prepared.links = links
