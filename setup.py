@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -81,10 +82,25 @@ def extensions() -> list[Extension]:
     return kernels + [extension(source, [], []) for source in sorted(PACKAGE.glob("_engine/*.pyx"))]
 
 
+def is_gcc(command: list[str]) -> bool:
+    version = subprocess.run([*command, "--version"], capture_output=True, check=False)
+    return b"Free Software Foundation" in version.stdout
+
+
 class ParallelBuild(build_ext):
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self) -> None:
+        # GCC would turn short vector loops into string instructions, which start slowly, and
+        # work out every address of a tile ahead of its branches, which takes all the registers.
+        if not MSVC and is_gcc(self.compiler.compiler_so):
+            self.compiler.compiler_so += [
+                "-fno-tree-loop-distribute-patterns",
+                "-fno-code-hoisting",
+            ]
+        super().build_extensions()
 
 
 setup(

@@ -5,6 +5,8 @@
 
 cdef enum:
     SHORTEST_CUT = 200
+    BUNDLE_WORK = 400_000  # cycles that dwarf the cost of a bundle's seams
+    CACHED_STEPS = 1500  # a longer lattice leaves the cache, even with few states
     SEAM_ROOM = 1 << 20  # doubles
     MOST_PIECES = 1 << 14
 
@@ -55,12 +57,6 @@ cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogi
     return status
 
 
-cdef inline int64_t lattice_span(const Job* job) noexcept nogil:
-    """Steps that lanes can take without checkpoints, less a margin for whole blocks."""
-    cdef Py_ssize_t n = job.task.model.n_states
-    return lattice_room(n) // ((n + 1) * LANES * (1 if job.task.best else 2)) * 7 // 8
-
-
 cdef int64_t piece_length(const Job* job, int64_t overlap) noexcept nogil:
     """Short enough to fill the lanes of two threads and to stay in the cache, yet long enough
     that the overlap and the seams cost little.
@@ -68,12 +64,14 @@ cdef int64_t piece_length(const Job* job, int64_t overlap) noexcept nogil:
     cdef const Model* model = job.task.model
     cdef bint backward = job.task.operation >= POSTERIORS
     cdef int64_t most_pieces = max(2 * LANES, min(MOST_PIECES, SEAM_ROOM // (6 * model.n_states)))
-    cdef int64_t span = lattice_span(job)
-    cdef int64_t length = max(48 * overlap, <int64_t>(100_000 / passes(job) / bundle_cost(job)))
+    cdef int64_t span = job.kernel.lattice_span(&job.task)
+    cdef int64_t length = max(48 * overlap, <int64_t>(BUNDLE_WORK / passes(job) / bundle_cost(job)))
+    if backward:
+        length = min(length, max(16 * overlap, <int64_t>CACHED_STEPS))
     length = max(length, 8 * model.least_block)
-    # The largest lattices of two threads would not share the cache.
-    if model.n_states > 32 and 10 * overlap <= span:
-        span //= 2
+    # The lattices of many states leave the cache, which is worse than a fair amount of overlap.
+    if model.n_states > 16 and 5 * overlap <= span * 16 // model.n_states:
+        span = span * 16 // model.n_states
     if backward and 4 * overlap <= span:
         length = min(length, span - overlap)
     length = max(length, job.total // most_pieces + 1)
@@ -88,7 +86,7 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
     cdef Job* job = worker.job
     cdef const Model* model = job.task.model
     cdef bint backward = job.task.operation >= POSTERIORS
-    cdef bint spills = backward and job.longest > lattice_span(job)
+    cdef bint spills = backward and job.longest > job.kernel.lattice_span(&job.task)
     if job.longest < SHORTEST_CUT or not (spills or 4 * LANES * job.longest > job.total):
         return OK
     cdef int64_t sequence = 0

@@ -65,6 +65,7 @@ cdef struct Worker:
     int failures  # of the fast form, in a row
     void* memory
     Py_ssize_t room
+    int64_t reserved_for  # the kind of task that the memory was last found to fit
     chmm_thread thread
 
 
@@ -105,9 +106,14 @@ cdef inline double work_of(const Job* job) noexcept nogil:
 
 cdef Status reserve(Worker* worker, bint lanes) noexcept nogil:
     """Give the worker's task a workspace."""
+    cdef int64_t kind = (worker.task.longest * 16 + worker.task.operation) * 2 + lanes
+    if kind == worker.reserved_for and worker.memory != NULL:
+        return OK
+    worker.reserved_for = kind
     cdef Py_ssize_t size = worker.job.kernel.workspace_size(&worker.task, lanes)
     if size > worker.room:
         free(worker.memory)
+        worker.task.tabulated = 0
         worker.memory = malloc(size * sizeof(double) + 64)
         chmm_prefer_large_pages(worker.memory, size * sizeof(double))
         worker.room = 0 if worker.memory == NULL else size

@@ -35,6 +35,7 @@ include "windows.pxi"
 
 cdef enum:
     MOST_STATES_IN_LANES = 4096
+    LARGE_OUTPUT = 1 << 22  # bytes
 
 cdef bint serial = False
 
@@ -189,6 +190,7 @@ def run(
     job.weights = <double*>data_of(weights)
     job.scores = <double*>data_of(scores)
     measure(&job)
+    job.task.large_output = job.total * result_columns(&job.task) * sizeof(double) >= LARGE_OUTPUT
 
     cdef double* totals = <double*>data_of(statistics)
     cdef bint large = work_of(&job) > THREAD_WORTHY

@@ -64,14 +64,15 @@ cdef inline void exps_by_table(int count, vec* x) noexcept nogil:
     """2^(k / 16) from a table, times a Chebyshev fit with an error of 1e-17 for the rest."""
     cdef vec rests[8]
     cdef vec totals[8]
-    cdef vec bounded, k, power
+    cdef vec bounded, rounded, k, power
     cdef int i
     for i in range(count):
         bounded = larger(x[i], splat(-490))
-        k = nearest(mul(bounded, splat(16 / LN2)))
+        rounded = fma(bounded, splat(1 / LN2), splat(6755399441055744.0 / 16))
+        k = sub(rounded, splat(6755399441055744.0 / 16))
         # The rounding of LN2 costs less than that of x itself.
-        rests[i] = fma(k, splat(-LN2 / 16), bounded)
-        power = times_pow2(lookup(sixteenths, 16, k), mul(k, splat(1.0 / 16)))
+        rests[i] = fma(k, splat(-LN2), bounded)
+        power = times_pow2(sixteenth(sixteenths, rounded), k)
         x[i] = if_less(x[i], splat(-485), zeros(), power)
         totals[i] = splat(1.0 / 720)
     horner(count, totals, rests, 0.008333496247359863)

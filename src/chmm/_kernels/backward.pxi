@@ -74,20 +74,20 @@ cdef void count_lanes(
 
 
 cdef inline void step_back(
-    const Sweep* s, Py_ssize_t top, Py_ssize_t count, const double* alphas, const double* kept
+    const Sweep* s, Py_ssize_t top, Py_ssize_t count, const double* alphas
 ) noexcept nogil:
     """Fill `count` rows of γ and of messages, from row `top` down."""
     cdef Py_ssize_t _, at = top * s.stride
-    cdef Steps steps = Steps(
-        count, -s.stride, s.messages + at + s.stride, kept + at, s.gammas + at, s.messages + at,
-        alphas + at,
+    cdef double* message = s.messages + at
+    cdef Steps steps = steps_from(
+        s, top, count, -1, message + s.stride, s.gammas + at, message, alphas + at
     )
     if s.form == FAST:
         take_steps(s, &s.model.outgoing, &steps)
         return
     for _ in range(count):
         wide_smooth(s, alphas + at, s.messages + at + s.stride, s.gammas + at)
-        wide_message(s, s.gammas + at, kept + at, s.messages + at)
+        wide_message(s, s.gammas + at, s.rows + at, s.messages + at)
         at -= s.stride
 
 
@@ -133,30 +133,36 @@ cdef void settle(Sweep* s, Py_ssize_t steps) noexcept nogil:
 
 
 cdef Status backward_block(
-    Sweep* s, int64_t begin, Py_ssize_t steps, const double* alphas, const double* kept
+    Sweep* s, int64_t begin, Py_ssize_t steps, const double* alphas, double* kept
 ) noexcept nogil:
     cdef Task* task = s.task
     cdef Py_ssize_t k, count, owned, paired, t = steps, stride = s.stride
     cdef int first, live = live_after(s, begin + steps)
     cdef Status status = OK
 
+    s.rows = kept
     if live:
         copy(s.messages + steps * stride, s.carry, stride)
     while t > 0:
-        # Rows t and up are done. Go down to the next piece's last step, or the block's first.
-        count = t
+        # Rows t and up are done. Go down to the next piece's last step, or the run's first.
+        count = min(t, <Py_ssize_t>(<size_t>(begin + t - 1) % RUN + 1))
         if live < s.n_pieces:
-            count = <Py_ssize_t>min(<int64_t>t, begin + t - s.pieces[live].length + 1)
+            count = <Py_ssize_t>min(<int64_t>count, begin + t - s.lengths[live] + 1)
         if live:
-            step_back(s, t - 1, count, alphas, kept)
+            step_back(s, t - 1, count, alphas)
         else:
             fill(s.gammas + (t - 1) * stride, s.size, 0)
             fill(s.messages + (t - 1) * stride, s.size, 0)
         t -= count
         first, live = live, live_after(s, begin + t)
+        k = t * stride
         if live > first:
-            k = t * stride
-            join(s, alphas + k, kept + k, begin + t + 1, first, live, s.gammas + k, s.messages + k)
+            join(
+                s, alphas + k, emission_row(s, t), begin + t + 1, first, live, s.gammas + k,
+                s.messages + k,
+            )
+        if s.form == FAST and (begin + t) % RUN == 0 and begin + t > 0:
+            rescale_message(s, alphas + k - stride, s.messages + k)
 
     if begin > 0:
         carry_message(s, begin)
@@ -168,7 +174,7 @@ cdef Status backward_block(
     owned = <Py_ssize_t>min(<int64_t>steps, task.own - begin)
     paired = <Py_ssize_t>min(<int64_t>owned, s.longest - 1 - begin)
     if owned > 0 and task.operation == POSTERIORS:
-        write_probabilities(s, begin, owned, s.gammas, False)
+        write_rows(s, begin, owned, s.gammas, stride, s.model.n_states)
     elif owned > 0 and task.operation == PAIRS:
         k = s.model.n_states * s.model.n_states
         status = write_pairs(

@@ -37,46 +37,67 @@ cdef void keep_labelled(const Sweep* s, const Block* block, double nothing) noex
                 store(value, if_less(label, zeros(), load(value), kept))
 
 
-cdef inline bint from_logs(
-    Form form, const Block* block, Py_ssize_t plane, double* offsets
-) noexcept nogil:
-    """Take each step's largest log-density out. Return whether any likelihood is faint."""
-    cdef Py_ssize_t t, k, size = block.n_states * LANES, steps = block.steps, stride = block.stride
-    cdef double* cells = block.cells
-    cdef vec tops[LANES]
-    cdef vec lowest[LANES]
-    cdef vec x
-    cdef Wide wide
+cdef inline void find_tops(const Block* block, double* tops) noexcept nogil:
+    cdef Py_ssize_t t, k, size = block.n_states * LANES, stride = block.stride
+    cdef const double* cells = block.cells
+    cdef vec top[LANES]
     cdef int v, vectors = <int>LANES // <int>WIDTH
-    for v in range(vectors):
-        lowest[v] = zeros()
-    for t in range(steps):
+    for t in range(block.steps):
         for v in range(vectors):
-            tops[v] = load(cells + v * WIDTH)
+            top[v] = load(cells + v * WIDTH)
         for k from LANES <= k < size by LANES:
             for v in range(vectors):
-                tops[v] = larger(tops[v], load(cells + k + v * WIDTH))
+                top[v] = larger(top[v], load(cells + k + v * WIDTH))
         for v in range(vectors):
-            tops[v] = finite_or_zero(tops[v])
-            store(offsets + t * LANES + v * WIDTH, tops[v])
-        for k from 0 <= k < size by LANES:
-            for v in range(vectors):
-                x = sub(load(cells + k + v * WIDTH), tops[v])
-                if form == FAST:
-                    lowest[v] = smaller(lowest[v], finite_or_zero(x))
-                elif form == WIDE:
-                    wide = wide_exp(x)
-                    x = wide.mantissa
-                    store(cells + plane + k + v * WIDTH, wide.exponent)
-                store(cells + k + v * WIDTH, x)
-        if form == FAST and stride != size:
-            exponentiate(cells, size)
+            store(tops + t * LANES + v * WIDTH, finite_or_zero(top[v]))
         cells += stride
-    if form == FAST and stride == size:
-        exponentiate(block.cells, steps * size)
-    for v in range(1, vectors):
-        lowest[0] = smaller(lowest[0], lowest[v])
-    return any_less(lowest[0], splat(LOG_FAINT))
+
+
+cdef bint any_faint(const Block* block, const double* tops) noexcept nogil:
+    cdef Py_ssize_t t, k
+    cdef vec x, lowest = zeros()
+    for t in range(block.steps):
+        for k from 0 <= k < block.n_states * LANES by WIDTH:
+            x = sub(load(block.cells + t * block.stride + k), load(tops + t * LANES + k % LANES))
+            lowest = smaller(lowest, finite_or_zero(x))
+    return any_less(lowest, splat(LOG_FAINT))
+
+
+cdef inline void scale_steps(
+    Form form, int steps, double* cells, Py_ssize_t size, Py_ssize_t stride, Py_ssize_t plane,
+    const double* tops,
+) noexcept nogil:
+    """As many steps as make up to eight vectors for each state."""
+    cdef vec x[8]
+    cdef double* at[8]
+    cdef Wide wide
+    cdef Py_ssize_t k
+    cdef int v, vectors = <int>LANES // <int>WIDTH
+    for k from 0 <= k < size by LANES:
+        for v in range(steps * vectors):
+            at[v] = cells + v // vectors * stride + k + v % vectors * WIDTH
+            x[v] = sub(load(at[v]), load(tops + v * WIDTH))
+        if form == FAST:
+            exps_of(steps * vectors, x)
+        for v in range(steps * vectors):
+            if form == WIDE:
+                wide = wide_exp(x[v])
+                x[v] = wide.mantissa
+                store(at[v] + plane, wide.exponent)
+            store(at[v], x[v])
+
+
+cdef inline void from_logs(
+    Form form, const Block* block, Py_ssize_t plane, const double* tops
+) noexcept nogil:
+    """Take each step's largest log-density out, and give the rest the sweep's form."""
+    cdef int together = 4 if WIDTH == 8 and form == FAST else 1
+    cdef Py_ssize_t t, size = block.n_states * LANES, stride = block.stride
+    cdef Py_ssize_t grouped = block.steps & -together
+    for t from 0 <= t < grouped by together:
+        scale_steps(form, together, block.cells + t * stride, size, stride, plane, tops + t * LANES)
+    for t in range(grouped, block.steps):
+        scale_steps(form, 1, block.cells + t * stride, size, stride, plane, tops + t * LANES)
 
 
 cdef void from_likelihoods(Form form, const Block* block, Py_ssize_t plane) noexcept nogil:
@@ -108,7 +129,7 @@ cdef void unstage(const Sweep* s, const Block* block, double* rows) noexcept nog
     for lane in range(LANES):
         targets[lane] = rows + lane * block.steps * s.stride
         counts[lane] = block.count[lane] * s.stride
-    from_lanes(block.cells, targets, counts)
+    from_lanes(block.cells, targets, counts, False, False)
     if s.has_offsets:
         for lane in range(LANES):
             for t in range(block.count[lane]):
@@ -151,7 +172,7 @@ cdef Status emit_table_rows(Sweep* s, int64_t step, Py_ssize_t steps, double* ro
         data.values + (s.pieces[0].first + step) * element_size(data.element), data.element,
         steps, keys,
     )
-    if check_support(s.model, &block, data.element) != OK:
+    if check_support(s.model, &block, data.element, INFINITY) != OK:
         return BAD_OBSERVATION
     for t in range(steps):
         source = table.parameters + padded * (
@@ -171,59 +192,73 @@ cdef Status emit_table_rows(Sweep* s, int64_t step, Py_ssize_t steps, double* ro
     return OK
 
 
-cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcept nogil:
-    """Fill `rows` with the emissions of `steps` steps, in the sweep's form and layout."""
-    cdef Block block
+cdef Status fill_rows(Sweep* s, Block* block, double* rows) noexcept nogil:
+    """Fill `rows` with a block's emissions, in the sweep's form and layout."""
     cdef const Part* direct = s.model.likelihoods
     cdef bint plain = direct != NULL and s.form != BEST
     cdef Py_ssize_t plane = s.size * LANES if s.serial else s.size
     cdef double* offsets = s.addends if s.serial else s.offsets
-    if s.serial and direct != NULL and s.task.input.labels == NULL:
-        return emit_table_rows(s, step, steps, rows)
-    cdef Status status = read_block(s, step, steps, &block)
-    if status != OK:
-        return status
     block.cells = s.staging if s.serial else rows
     block.stride = s.stride * LANES if s.serial else s.stride
-    status = direct.fill(direct, &block) if plain else fill_logs(s, &block)
+    cdef Status status = direct.fill(direct, block) if plain else fill_logs(s, block)
     if status != OK:
         return status
     if s.task.input.labels != NULL:
-        keep_labelled(s, &block, 0 if plain else -INFINITY)
+        keep_labelled(s, block, 0 if plain else -INFINITY)
 
     if plain:
         if s.form == WIDE or s.model.faint_emissions:
-            from_likelihoods(s.form, &block, plane)
-    elif s.form == FAST and s.serial and steps == 1:
-        scale_one_step(s, &block, rows)
+            from_likelihoods(s.form, block, plane)
+    elif s.form == FAST and s.serial and block.count[1] == 0:
+        scale_one_step(s, block, rows)
         return OK
-    elif s.form == FAST:
-        s.lossy |= from_logs(FAST, &block, plane, offsets)
-    elif s.form == WIDE:
-        from_logs(WIDE, &block, plane, offsets)
     elif s.has_offsets:
-        from_logs(BEST, &block, plane, offsets)
+        find_tops(block, offsets)
+        if s.form == FAST:
+            s.lossy = s.lossy or (not s.model.mixing and any_faint(block, offsets))
+            from_logs(FAST, block, plane, offsets)
+        elif s.form == WIDE:
+            from_logs(WIDE, block, plane, offsets)
+        else:
+            from_logs(BEST, block, plane, offsets)
     if s.serial:
-        unstage(s, &block, rows)
+        unstage(s, block, rows)
     return OK
 
 
+cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcept nogil:
+    """Make `steps` steps the current block, with its emissions in `rows` unless it has keys."""
+    s.rows = rows
+    if s.serial and s.model.likelihoods != NULL and s.task.input.labels == NULL:
+        return emit_table_rows(s, step, steps, rows)
+    cdef Status status = read_block(s, step, steps, &s.read)
+    if status != OK:
+        return status
+    if s.keyed:
+        find_keys(s, &s.read)
+    return OK if s.n_keys else fill_rows(s, &s.read, rows)
+
+
 cdef Status fold_posteriors(
-    const Sweep* s, int64_t step, Py_ssize_t steps, double* rows
+    Sweep* s, int64_t step, Py_ssize_t steps, double* rows
 ) noexcept nogil:
-    cdef Block block
+    cdef Block* block = &s.read
     cdef const double* sources[LANES]
     cdef Py_ssize_t counts[LANES]
     cdef const Part* part
     cdef Py_ssize_t index, lane
-    cdef Status status = read_block(s, step, steps, &block)
+    cdef Status status = OK
+    if s.records == NULL:
+        status = read_block(s, step, steps, block)
+    else:
+        open_block(s, step, steps, block)
     block.cells = rows
     block.stride = s.stride
     if s.serial:
         for lane in range(LANES):
             sources[lane] = rows + lane * block.steps * s.stride
             counts[lane] = block.count[lane] * s.stride
-        doubles_to_lanes(sources, counts, block.steps * s.stride, s.staging)
+        reals_to_lanes(sources, counts, block.steps * s.stride, s.staging)
         block.cells = s.staging
         block.stride = s.stride * LANES
     for index in range(s.model.n_parts):
@@ -231,5 +266,5 @@ cdef Status fold_posteriors(
             break
         part = s.model.parts + index
         block.x = s.observations + part.column * LANES
-        status = part.fold(part, &block, s.task.statistics + part.statistics)
+        status = part.fold(part, block, s.task.statistics + part.statistics)
     return status

@@ -1,14 +1,19 @@
 # The forward recursion: α_1 = π b_1, then α_t = (α_{t-1} A) b_t. In the BEST form this is
 # Viterbi's δ.
 #
-# It goes a block of emissions at a time, and within a block in runs, which stop wherever a
-# piece ends. Rows are rescaled between runs.
+# It goes a block of emissions at a time, and within a block in runs. A run stops wherever a
+# piece ends, and at every multiple of RUN steps, where the rows are rescaled.
 
 
 cdef inline void add_offsets(Sweep* s, Py_ssize_t first, Py_ssize_t steps) noexcept nogil:
     cdef Py_ssize_t lane, t
     cdef vec total
-    for lane from 0 <= lane < (s.width if s.has_offsets else 0) by WIDTH:
+    if not s.has_offsets:
+        return
+    if s.n_keys:
+        sum_keyed_offsets(s, first, steps, s.offsets)
+        first, steps = 0, 1
+    for lane from 0 <= lane < s.width by WIDTH:
         total = zeros()
         for t in range(first, first + steps):
             total = add(
@@ -18,26 +23,34 @@ cdef inline void add_offsets(Sweep* s, Py_ssize_t first, Py_ssize_t steps) noexc
 
 
 cdef inline bint plain_run(
-    Sweep* s, int64_t step, Py_ssize_t count, double* emissions, double* alphas, int live
+    Sweep* s, int64_t step, Py_ssize_t t, Py_ssize_t count, double* alphas, int live
 ) noexcept nogil:
-    """Take `count` steps in the FAST or BEST form. Return whether the guard held."""
+    """Take `count` steps from the block's step t, in the FAST or BEST form.
+
+    Return whether the guard held.
+    """
     cdef Py_ssize_t k
     cdef bint safe = True, watched = s.form == FAST and not s.model.mixing
-    cdef double* previous = alphas - s.stride
+    cdef double* emissions = s.rows + t * s.stride
     cdef double* predicted = s.gammas if watched and s.lossy else NULL
-    cdef Steps steps = Steps(count, s.stride, previous, emissions, predicted, alphas, NULL)
+    cdef const double* source = alphas - s.stride
+    cdef Py_ssize_t done = step == 0
     if step == 0:
-        load_entries(s, previous)
+        load_entries(s, s.spare)
+        emissions = emission_row(s, 0)
         for k from 0 <= k < s.size by WIDTH:
-            store(alphas + k, times(s.form == BEST, load(previous + k), load(emissions + k)))
-        next_step(&steps)
-        steps.count -= 1
-    else:
-        safe = rescale(s, previous, emissions, live)
+            store(alphas + k, times(s.form == BEST, load(s.spare + k), load(emissions + k)))
+        source = alphas
+    elif step % RUN == 0:
+        safe = rescale(s, source, s.spare, live)
+        source = s.spare
+    cdef Steps steps = steps_from(
+        s, t + done, count - done, 1, source, predicted, alphas + done * s.stride, NULL
+    )
     take_steps(s, &s.model.incoming, &steps)
     if watched:
         if predicted != NULL:
-            predicted = predicted + (count - 1) * s.stride if steps.count else NULL
+            predicted = predicted + (steps.count - 1) * s.stride if steps.count else NULL
         watch_run(s, alphas, predicted, emissions, count, live)
     return safe
 
@@ -66,27 +79,31 @@ cdef Status forward_block(
 ) noexcept nogil:
     """Fill `alphas` from the row before it. `kept` receives what the backward sweep needs."""
     cdef Operation operation = s.task.operation
-    cdef double* emissions = kept if kept != NULL and s.form != WIDE else s.emissions
+    cdef double* emissions = s.emissions
+    if s.form != WIDE and kept != NULL:
+        emissions = kept
+    elif s.form != WIDE and alphas == s.alphas and operation < POSTERIORS:
+        emissions = alphas  # working in place leaves more of the cache
     cdef bint repeated = begin < s.frontier, safe = True
     # These results need the running score at every step.
     cdef bint stepwise = operation in (STEP_SCORES, FORWARD_TABLE, PREDICTED_TABLE)
-    cdef Py_ssize_t count, at, t = 0, run = 1 if stepwise else RUN
+    cdef Py_ssize_t count, at, run, t = 0
     cdef int64_t step, event, own = s.task.own
     cdef int first, live = live_after(s, begin)
-    # Short sequences are likely to be followed by the next bundle's.
-    expect_input(s, begin + (s.longest * LANES if s.longest <= SHORT else s.block), steps)
+    if s.longest <= SHORT:
+        expect(&s.output, begin, steps, False)
+    if not reads_ahead_backward(s):
+        expect(&s.input, begin, steps, True)
     cdef Status status = emit(s, begin, steps, emissions)
 
     while t < steps and status == OK:
         step = begin + t
-        event = s.pieces[live - 1].length
+        event = s.lengths[live - 1]
         if step < own:
             event = min(event, own)
+        run = 1 if stepwise else RUN - <size_t>step % RUN
         count = <Py_ssize_t>min(<int64_t>min(run, steps - t), event - step)
         at = t * s.stride
-        prefetch_share(&s.upcoming, t + count, steps)
-        if s.longest <= SHORT:
-            prefetch_output(s, step, count)
         if operation == STEP_SCORES:
             set_score_aside(s)
         if s.form == WIDE:
@@ -95,7 +112,7 @@ cdef Status forward_block(
                 s.staging + t * s.size if operation == PREDICTED_TABLE else NULL,
             )
         else:
-            safe = plain_run(s, step, count, emissions + at, alphas + at, live)
+            safe = plain_run(s, step, t, count, alphas + at, live)
         if not (safe or repeated):
             return OUT_OF_RANGE
         add_offsets(s, t, count)
@@ -114,6 +131,8 @@ cdef Status forward_block(
 
     if status != OK:
         return status
+    prefetch_rest(&s.input)
+    prefetch_rest(&s.output)
     if operation == FILTER and s.form == BEST:
         write_rows(s, begin, steps, alphas, s.stride, s.model.n_states)
     elif operation == FILTER:
@@ -132,7 +151,8 @@ cdef Status forward(Sweep* s, int64_t begin, int64_t end, bint keep) noexcept no
     With `keep`, every row goes to the lattice instead.
     """
     cdef int64_t step
-    cdef Py_ssize_t steps, at
+    cdef Py_ssize_t steps, at, index = 0
+    cdef Record* record
     cdef Status status
     if keep and begin > 0:
         copy(s.lattice_alphas - s.stride, s.alphas - s.stride, s.stride)
@@ -140,10 +160,14 @@ cdef Status forward(Sweep* s, int64_t begin, int64_t end, bint keep) noexcept no
         steps = <Py_ssize_t>min(<int64_t>s.block, end - step)
         if keep:
             at = <Py_ssize_t>(step - begin) * s.stride
+            record = NULL if s.records == NULL else open_record(s, index)
             status = forward_block(
                 s, step, steps, s.lattice_alphas + at,
                 s.lattice_emissions + at if s.lattice_emissions != NULL else NULL,
             )
+            if record != NULL:
+                record[0] = Record(s.read.missing, s.n_keys)
+            index += 1
         else:
             status = forward_block(s, step, steps, s.alphas, NULL)
             copy(s.alphas - s.stride, s.alphas + (steps - 1) * s.stride, s.stride)

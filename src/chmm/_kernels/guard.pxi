@@ -80,11 +80,12 @@ cdef void watch_run(
         store(s.floors + lane, floor)
 
 
-cdef inline bint rescale(Sweep* s, const double* alpha, double* emissions, int live) noexcept nogil:
-    """Bring the next row's total back near 1, by a factor folded into its emissions.
+cdef inline vec shift_of(vec total) noexcept nogil:
+    return exponent_of(larger(total, splat(LEAST_TOTAL)))
 
-    The backward sweep then meets the same factor without being told of it.
-    """
+
+cdef inline bint rescale(Sweep* s, const double* alpha, double* scaled, int live) noexcept nogil:
+    """Copy a row with its total brought back near 1. Return whether the guard held."""
     cdef Py_ssize_t lane
     cdef vec total, shift, factor
     cdef bint safe = True
@@ -92,14 +93,25 @@ cdef inline bint rescale(Sweep* s, const double* alpha, double* emissions, int l
         if s.form == BEST:
             shift = top_of(s, alpha, lane)
             add_offset(&s.score, lane, shift)
-            shift_lanes(s, emissions, emissions, lane, sub(zeros(), shift))
+            shift_lanes(s, scaled, alpha, lane, sub(zeros(), shift))
             continue
         total = total_of(s, alpha, lane)
         safe &= not below(total, least_total(s, lane), lane, live)
-        shift = exponent_of(larger(total, splat(LEAST_TOTAL)))
+        shift = shift_of(total)
         factor = pow2(sub(zeros(), shift))
         add_exponent(&s.score, lane, shift)
-        scale_lanes(s, emissions, emissions, lane, factor)
+        scale_lanes(s, scaled, alpha, lane, factor)
         if s.lossy and not s.model.mixing:
             store(s.floors + lane, mul(load(s.floors + lane), factor))
     return safe
+
+
+cdef inline void rescale_message(
+    const Sweep* s, const double* alpha, double* message
+) noexcept nogil:
+    """Give the message for the step after `alpha` the factor that `rescale` gave that row."""
+    cdef Py_ssize_t lane
+    cdef vec factor
+    for lane from 0 <= lane < s.width by WIDTH:
+        factor = pow2(sub(zeros(), shift_of(total_of(s, alpha, lane))))
+        scale_lanes(s, message, message, lane, factor)

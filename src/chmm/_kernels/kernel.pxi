@@ -3,7 +3,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, fabs, isfinite, pow
+from libc.math cimport INFINITY, NAN, fabs, isfinite, pow
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
 )
@@ -21,8 +21,10 @@ include "sweep_state.pxi"
 include "prefetch.pxi"
 include "families/registry.pxi"
 include "observations.pxi"
+include "keyed.pxi"
 include "emissions.pxi"
 include "links.pxi"
+include "tiles.pxi"
 include "transitions.pxi"
 include "wide.pxi"
 include "guard.pxi"
@@ -53,6 +55,6 @@ cdef double multiply_adds(int64_t rounds, double* sink) noexcept nogil:
 
 
 cdef Kernel functions = Kernel(
-    workspace_size, sweep, derive_forms, backpointers, find_family, multiply_adds
+    workspace_size, lattice_span, sweep, derive_forms, backpointers, find_family, multiply_adds
 )
 capsule = PyCapsule_New(&functions, b"chmm.kernel", NULL)

@@ -52,28 +52,23 @@ cdef inline void place_block(
 ) noexcept nogil:
     """Say which rows of the input make up `steps` steps of the sweep."""
     cdef int lane
-    cdef int64_t skipped
-    block.steps = (steps + LANES - 1) // LANES if s.serial else steps
-    cdef int64_t first = s.pieces[0].first + step
-    cdef Py_ssize_t each = block.steps
+    cdef int64_t skipped, each = (steps + LANES - 1) // LANES if s.serial else steps
+    block.steps = <Py_ssize_t>each
     for lane in range(LANES if s.serial else 0):
-        skipped = min(lane * each, steps)
-        block.first[lane] = first + skipped
-        block.count[lane] = min(steps - skipped, each)
+        skipped = min(lane * each, <int64_t>steps)
+        block.first[lane] = s.firsts[0] + step + skipped
+        block.count[lane] = <Py_ssize_t>min(steps - skipped, each)
     for lane in range(0 if s.serial else LANES):
-        if lane < s.n_pieces:
-            skipped = min(step, s.pieces[lane].length)
-            block.first[lane] = s.pieces[lane].first + skipped
-            block.count[lane] = <Py_ssize_t>min(s.pieces[lane].length - skipped, <int64_t>steps)
-        else:
-            block.first[lane] = 0
-            block.count[lane] = 0
+        skipped = min(step, s.lengths[lane])
+        block.first[lane] = s.firsts[lane] + skipped
+        block.count[lane] = <Py_ssize_t>min(s.lengths[lane] - skipped, each)
 
 
-cdef void read_columns(
+cdef double read_columns(
     const Block* block, const char* values, Element element, Py_ssize_t n_columns, double* target,
     double* spare,
 ) noexcept nogil:
+    """Return a bound for `check_support`."""
     cdef const double* sources[LANES]
     cdef Py_ssize_t counts[LANES]
     cdef Py_ssize_t lane, size = block.steps * n_columns
@@ -81,14 +76,16 @@ cdef void read_columns(
     for lane in range(LANES):
         sources[lane] = <const double*>(values + block.first[lane] * row_bytes)
         counts[lane] = block.count[lane] * n_columns
-    if element == INT64:
-        integers_to_lanes(sources, counts, size, target)
-        return
-    if element != FLOAT64:
-        for lane in range(LANES):
-            widen_values(<const char*>sources[lane], element, counts[lane], spare + lane * size)
-            sources[lane] = spare + lane * size
-    doubles_to_lanes(sources, counts, size, target)
+    for lane in range(0 if element in (INT64, FLOAT64) else LANES):
+        widen_values(<const char*>sources[lane], element, counts[lane], spare + lane * size)
+        sources[lane] = spare + lane * size
+    if is_floating(element):
+        return DBL_MAX if reals_to_lanes(sources, counts, size, target) else INFINITY
+    return integers_to_lanes(sources, counts, size, target, element == INT64)
+
+
+cdef inline bint is_floating(Element element) noexcept nogil:
+    return element in (FLOAT64, FLOAT32)
 
 
 cdef inline bint in_support(
@@ -109,6 +106,7 @@ cdef inline bint in_support(
             high = larger(high, x) if lane else x
         lowest = smaller(lowest, low)
         highest = larger(highest, high)
+    block.highest = largest_of(highest)
     block.missing |= any_less(zeros(), missing)
     return not (
         any_less(lowest, splat(support.low))
@@ -117,44 +115,57 @@ cdef inline bint in_support(
     )
 
 
-cdef inline bint all_finite(const Block* block, Py_ssize_t n_columns) noexcept nogil:
-    """May also say no if a sum overflows."""
-    cdef vec sums[LANES]
-    cdef Py_ssize_t k
-    cdef int v, vectors = <int>LANES // <int>WIDTH
-    for v in range(vectors):
-        sums[v] = zeros()
-    for k from 0 <= k < block.steps * n_columns * LANES by LANES:
-        for v in range(vectors):
-            sums[v] = add(sums[v], load(block.x + k + v * WIDTH))
-    for v in range(1, vectors):
-        sums[0] = add(sums[0], sums[v])
-    return isfinite(sum_of(sums[0]))
+cdef inline bint covers(const Support* support, bint floating, double bound) noexcept nogil:
+    if floating:
+        return bound <= support.high and support.low <= -bound and not support.whole
+    return bound <= support.high and support.low <= 0
 
 
-cdef inline bint takes_any_number(const Support* support) noexcept nogil:
-    return support.low <= -DBL_MAX and support.high >= DBL_MAX and not support.whole
-
-
-cdef Status check_support(const Model* model, Block* block, Element element) noexcept nogil:
+cdef inline Status check_support(
+    const Model* model, Block* block, Element element, double bound
+) noexcept nogil:
+    """Reals are known to lie within `bound` of zero, and integers from zero to it, if finite."""
     cdef Py_ssize_t column
     cdef const Support* support
-    cdef const double* values
-    cdef bint valid = True
-    cdef bint finite = takes_any_number(model.supports) and all_finite(block, model.n_columns)
+    cdef bint valid = True, floating = is_floating(element)
     block.missing = False
+    block.highest = bound
     for column in range(model.n_columns):
         support = model.supports + column
-        values = block.x + column * LANES
-        if finite and takes_any_number(support):
-            continue
-        if element != FLOAT64 and element != FLOAT32:
-            valid &= in_support(support, values, block, False, False)
-        elif support.whole:
-            valid &= in_support(support, values, block, True, True)
-        else:
-            valid &= in_support(support, values, block, True, False)
+        if not (bound < INFINITY and covers(support, floating, bound)):
+            valid &= check_column(support, block.x + column * LANES, block, floating)
     return OK if valid else BAD_OBSERVATION
+
+
+cdef bint check_column(
+    const Support* support, const double* values, Block* block, bint floating
+) noexcept nogil:
+    if not floating:
+        return in_support(support, values, block, False, False)
+    if support.whole:
+        return in_support(support, values, block, True, True)
+    return in_support(support, values, block, True, False)
+
+
+cdef inline void open_block(
+    const Sweep* s, int64_t step, Py_ssize_t steps, Block* block
+) noexcept nogil:
+    place_block(s, step, steps, block)
+    block.n_states = s.model.n_states
+    block.x = s.observations
+    block.x_stride = s.model.n_columns * LANES
+    block.scratch = s.scratch
+    block.upcoming = <Upcoming*>&s.input
+    block.caller = s.task.caller
+
+
+cdef inline Record* open_record(Sweep* s, Py_ssize_t index) noexcept nogil:
+    """Make a record the place where blocks are read to, or found."""
+    cdef double* record = s.records + index * s.record_size
+    s.keys = record + 8
+    if s.task.operation == COUNTS:
+        s.observations = s.keys + s.block * LANES // 2
+    return <Record*>record
 
 
 cdef Status read_block(
@@ -162,13 +173,8 @@ cdef Status read_block(
 ) noexcept nogil:
     cdef const Input* data = &s.task.input
     cdef Py_ssize_t column, n_columns = s.model.n_columns
-    place_block(s, step, steps, block)
-    block.n_states = s.model.n_states
-    block.x = s.observations
-    block.x_stride = n_columns * LANES
-    block.scratch = s.scratch
-    block.upcoming = <Upcoming*>&s.upcoming
-    block.caller = s.task.caller
+    cdef double bound = 0
+    open_block(s, step, steps, block)
     if s.serial and steps == 1:
         # A stream's step: repeating it in every lane is much quicker than transposing.
         widen_values(
@@ -177,6 +183,8 @@ cdef Status read_block(
         )
         for column in range(n_columns):
             fill(s.observations + column * LANES, LANES, s.addends[column])
+            bound += fabs(s.addends[column])
+        bound = bound if is_floating(data.element) else INFINITY
     else:
-        read_columns(block, data.values, data.element, n_columns, s.observations, s.addends)
-    return check_support(s.model, block, data.element)
+        bound = read_columns(block, data.values, data.element, n_columns, s.observations, s.addends)
+    return check_support(s.model, block, data.element, bound)

@@ -1,6 +1,18 @@
 # Writing per-step results into the caller's array.
 
 
+cdef inline bint can_stream(const Sweep* s) noexcept nogil:
+    """Whether a large result's blocks are whole cache lines, which then need not be read first."""
+    cdef Py_ssize_t row_bytes = sizeof(double) * result_columns(s.task)
+    cdef size_t offsets = <size_t>s.task.output | s.block * row_bytes * (s.block < s.longest)
+    cdef int lane
+    if s.serial or WIDTH < 4 or not s.task.large_output:
+        return False
+    for lane in range(LANES):
+        offsets |= s.firsts[lane] * row_bytes
+    return offsets % 64 == 0
+
+
 cdef void write_rows(
     const Sweep* s, int64_t step, Py_ssize_t steps, const double* rows, Py_ssize_t stride,
     Py_ssize_t columns,
@@ -11,23 +23,27 @@ cdef void write_rows(
     cdef Py_ssize_t counts[LANES]
     cdef Py_ssize_t t, k, lane, together
     cdef Block block
+    cdef vec value
+    # Rounding can leave a certain state's posterior a little over 1.
+    cdef bint capped = s.task.operation == POSTERIORS
     steps = <Py_ssize_t>min(<int64_t>steps, s.task.own - step)
     if s.serial:
         output += (s.pieces[0].first + step) * columns
         for t in range(steps):
             for k from 0 <= k < columns by WIDTH:
-                store_some(
-                    output + t * columns + k, load(rows + t * stride + k), part_of(columns - k)
-                )
+                value = load(rows + t * stride + k)
+                value = smaller(value, splat(1)) if capped else value
+                store_some(output + t * columns + k, value, part_of(columns - k))
         return
     place_block(s, step, steps, &block)
     # Rows with no gap between them are transposed as one, which fills the vectors.
     together = max(steps, 1) if stride == columns * LANES else 1
+    cdef bint streaming = s.streaming and (stride == columns * LANES or columns % 8 == 0)
     for t from 0 <= t < steps by together:
         for lane in range(LANES):
             counts[lane] = max(0, min(block.count[lane] - t, together)) * columns
             targets[lane] = output + (block.first[lane] + min(t, block.count[lane])) * columns
-        from_lanes(rows + t * stride, targets, counts)
+        from_lanes(rows + t * stride, targets, counts, capped, streaming)
 
 
 cdef void write_probabilities(

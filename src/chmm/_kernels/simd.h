@@ -12,6 +12,7 @@
 #include <intrin.h>
 #pragma fp_contract(off) /* Versions before 2022 fuse multiply-adds by default. */
 #define V_INLINE static __forceinline
+#define V_IN_REGISTERS(a, b) ((void)0)
 #ifdef _M_X64
 #define v_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
 #else
@@ -20,6 +21,8 @@
 #else
 #define V_INLINE static inline __attribute__((always_inline))
 #define v_prefetch(p) __builtin_prefetch(p)
+/* GCC would load an operand again for each use, which costs double if it is not aligned. */
+#define V_IN_REGISTERS(a, b) __asm__("" : "+v"(a), "+v"(b))
 #endif
 
 /* Adding this leaves a small whole number in the low bits of the sum. */
@@ -29,7 +32,7 @@
 #if defined(CHMM_AVX512)
 #include <immintrin.h>
 typedef __m512d vec;
-enum { WIDTH = 8, REGISTERS = 32, LOOKUP_LIMIT = 32 };
+enum { WIDTH = 8, REGISTERS = 32, LOOKUP_LIMIT = 32, MOST_KEYS = 64 };
 #define V_OP(name) _mm512_##name##_pd
 #define v_fma _mm512_fmadd_pd
 #define v_round(a) _mm512_roundscale_pd(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)
@@ -47,20 +50,51 @@ enum { WIDTH = 8, REGISTERS = 32, LOOKUP_LIMIT = 32 };
 #define v_gather(t, i) _mm512_setr_pd((t)[(i)[0]], (t)[(i)[1]], (t)[(i)[2]], (t)[(i)[3]], \
                                       (t)[(i)[4]], (t)[(i)[5]], (t)[(i)[6]], (t)[(i)[7]])
 
+/* A whole vector takes twice as long to come back from a store as its two halves. */
+#define v_add_to v_add_halves_to
+V_INLINE void v_add_halves_to(double *p, vec a, int n) {
+    _mm256_storeu_pd(p, _mm256_add_pd(_mm256_loadu_pd(p), _mm512_castpd512_pd256(a)));
+    if (n > 4)
+        _mm256_storeu_pd(p + 4, _mm256_add_pd(_mm256_loadu_pd(p + 4), _mm512_extractf64x4_pd(a, 1)));
+}
+
+V_INLINE vec v_sixteenth(const double *table, vec rounded) {
+    return _mm512_permutex2var_pd(_mm512_loadu_pd(table), _mm512_castpd_si512(rounded),
+                                  _mm512_loadu_pd(table + 8));
+}
+
 V_INLINE vec v_lookup(const double *table, int size, vec keys) {
     __m512i bits = _mm512_castpd_si512(_mm512_add_pd(keys, _mm512_set1_pd(V_ROUNDER)));
-    vec low, high;
+    __mmask8 low = _mm512_testn_epi64_mask(bits, _mm512_set1_epi64(16));
+    __mmask8 high = _mm512_test_epi64_mask(bits, _mm512_set1_epi64(16));
+    vec some;
     if (size <= 8) return _mm512_permutexvar_pd(bits, _mm512_loadu_pd(table));
-    low = _mm512_permutex2var_pd(_mm512_loadu_pd(table), bits, _mm512_loadu_pd(table + 8));
-    if (size <= 16) return low;
-    high = _mm512_permutex2var_pd(_mm512_loadu_pd(table + 16), bits, _mm512_loadu_pd(table + 24));
-    return _mm512_mask_blend_pd(_mm512_test_epi64_mask(bits, _mm512_set1_epi64(16)), low, high);
+    if (size <= 16) return v_sixteenth(table, _mm512_castsi512_pd(bits));
+    /* Keys that the first half does not replace stay in place for the second. */
+    some = _mm512_mask2_permutex2var_pd(_mm512_loadu_pd(table), bits, low,
+                                        _mm512_loadu_pd(table + 8));
+    return _mm512_mask2_permutex2var_pd(_mm512_loadu_pd(table + 16), _mm512_castpd_si512(some),
+                                        high, _mm512_loadu_pd(table + 24));
+}
+
+typedef __m512 v_halves;
+#define V_HALVES(name) _mm512_##name##_ps
+#define V_AS_HALVES _mm512_castpd_ps
+#define V_AS_DOUBLES _mm512_castps_pd
+V_INLINE v_halves v_look_up_halves(const float *table, int size, vec keys) {
+    __m512i bits = _mm512_castpd_si512(keys);
+    v_halves low = _mm512_permutex2var_ps(_mm512_loadu_ps(table), bits, _mm512_loadu_ps(table + 16));
+    if (size <= 32) return low;
+    return _mm512_mask_blend_ps(
+        _mm512_test_epi32_mask(bits, _mm512_set1_epi32(32)), low,
+        _mm512_permutex2var_ps(_mm512_loadu_ps(table + 32), bits, _mm512_loadu_ps(table + 48)));
 }
 
 V_INLINE void v_transpose(vec *rows) {
     vec pairs[8], quads[8];
     int i;
     for (i = 0; i < 8; i += 2) {
+        V_IN_REGISTERS(rows[i], rows[i + 1]);
         pairs[i] = _mm512_unpacklo_pd(rows[i], rows[i + 1]);
         pairs[i + 1] = _mm512_unpackhi_pd(rows[i], rows[i + 1]);
     }
@@ -78,7 +112,7 @@ V_INLINE void v_transpose(vec *rows) {
 #elif defined(CHMM_AVX2)
 #include <immintrin.h>
 typedef __m256d vec;
-enum { WIDTH = 4, REGISTERS = 16, LOOKUP_LIMIT = 4 };
+enum { WIDTH = 4, REGISTERS = 16, LOOKUP_LIMIT = 4, MOST_KEYS = 16 };
 #define V_OP(name) _mm256_##name##_pd
 #define V_FIRST(n) _mm256_cmpgt_epi64(_mm256_set1_epi64x(n), _mm256_setr_epi64x(0, 1, 2, 3))
 #define v_fma _mm256_fmadd_pd
@@ -111,7 +145,21 @@ V_INLINE vec v_lookup(const double *table, int size, vec keys) {
                                                      _mm256_castpd_si256(halves)));
 }
 
+typedef __m256 v_halves;
+#define V_HALVES(name) _mm256_##name##_ps
+#define V_AS_HALVES _mm256_castpd_ps
+#define V_AS_DOUBLES _mm256_castps_pd
+V_INLINE v_halves v_look_up_halves(const float *table, int size, vec keys) {
+    __m256i bits = _mm256_castpd_si256(keys);
+    v_halves low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), bits);
+    if (size <= 8) return low;
+    return _mm256_blendv_ps(low, _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + 8), bits),
+                            _mm256_castsi256_ps(_mm256_slli_epi32(bits, 28)));
+}
+
 V_INLINE void v_transpose(vec *rows) {
+    V_IN_REGISTERS(rows[0], rows[1]);
+    V_IN_REGISTERS(rows[2], rows[3]);
     vec a = _mm256_unpacklo_pd(rows[0], rows[1]), b = _mm256_unpackhi_pd(rows[0], rows[1]);
     vec c = _mm256_unpacklo_pd(rows[2], rows[3]), d = _mm256_unpackhi_pd(rows[2], rows[3]);
     rows[0] = _mm256_permute2f128_pd(a, c, 0x20);
@@ -133,7 +181,7 @@ V_INLINE double v_largest(vec a) {
 #elif defined(CHMM_SSE2)
 #include <emmintrin.h>
 typedef __m128d vec;
-enum { WIDTH = 2, REGISTERS = 16, LOOKUP_LIMIT = 0 };
+enum { WIDTH = 2, REGISTERS = 16, LOOKUP_LIMIT = 0, MOST_KEYS = 0 };
 #define V_OP(name) _mm_##name##_pd
 V_INLINE vec v_blend(vec mask, vec x, vec y) {
     return _mm_or_pd(_mm_and_pd(mask, x), _mm_andnot_pd(mask, y));
@@ -151,7 +199,7 @@ V_INLINE vec v_blend(vec mask, vec x, vec y) {
 #elif defined(CHMM_NEON)
 #include <arm_neon.h>
 typedef float64x2_t vec;
-enum { WIDTH = 2, REGISTERS = 32, LOOKUP_LIMIT = 0 };
+enum { WIDTH = 2, REGISTERS = 32, LOOKUP_LIMIT = 0, MOST_KEYS = 0 };
 #define V_BITS vreinterpretq_u64_f64
 #define V_REAL vreinterpretq_f64_u64
 #define v_load vld1q_f64
@@ -180,7 +228,7 @@ enum { WIDTH = 2, REGISTERS = 32, LOOKUP_LIMIT = 0 };
 
 #else
 typedef struct { double low, high; } vec;
-enum { WIDTH = 2, REGISTERS = 16, LOOKUP_LIMIT = 0 };
+enum { WIDTH = 2, REGISTERS = 16, LOOKUP_LIMIT = 0, MOST_KEYS = 0 };
 V_INLINE uint64_t v_bits(double x) { uint64_t u; memcpy(&u, &x, 8); return u; }
 V_INLINE double v_real(uint64_t u) { double x; memcpy(&x, &u, 8); return x; }
 V_INLINE vec v_pair(double low, double high) { vec a; a.low = low; a.high = high; return a; }
@@ -234,8 +282,32 @@ V_INLINE vec v_highs(vec a, vec b) { return v_pair(a.high, b.high); }
 
 #if defined(CHMM_AVX512) || defined(CHMM_AVX2)
 #define v_add_by_multiplier(a, b) v_fma(a, v_splat(1), b)
+#define v_stream V_OP(stream)
+#define v_end_streams _mm_sfence
 #else
 #define v_add_by_multiplier v_add
+#define v_stream v_store
+#define v_end_streams() ((void)0)
+#endif
+
+#ifdef V_HALVES /* One shuffle of 32-bit halves serves twice as many keys and lanes. */
+V_INLINE vec v_key_pair(const vec *keys) {
+    return V_AS_DOUBLES(V_HALVES(shuffle)(V_AS_HALVES(v_add(keys[0], v_splat(V_ROUNDER))),
+                                          V_AS_HALVES(v_add(keys[1], v_splat(V_ROUNDER))), 0x88));
+}
+V_INLINE void v_look_up_pair(const double *table, int size, vec keys, vec *values) {
+    v_halves low = v_look_up_halves((const float *)table, size, keys);
+    v_halves high = v_look_up_halves((const float *)table + MOST_KEYS, size, keys);
+    values[0] = V_AS_DOUBLES(V_HALVES(unpacklo)(low, high));
+    values[1] = V_AS_DOUBLES(V_HALVES(unpackhi)(low, high));
+}
+#else
+#define v_key_pair(keys) ((keys)[0])
+#define v_look_up_pair(table, size, keys, values) ((void)(table), (values)[0] = (values)[1] = (keys))
+#endif
+
+#ifndef v_add_to
+#define v_add_to(p, a, n) v_store(p, v_add(v_load(p), a))
 #endif
 
 #ifndef v_fma
@@ -281,8 +353,9 @@ V_INLINE vec v_splat_bits(uint64_t bits) {
 V_INLINE vec v_pow2(vec k) {
     return v_shift_left(v_add(v_max(k, v_splat(-1023)), v_splat(V_ROUNDER + 1023)));
 }
-#ifndef v_times_pow2
-#define v_times_pow2(a, k) v_mul(a, v_pow2(v_round(v_sub(k, v_splat(15.0 / 32)))))
+#ifndef v_times_pow2 /* Only wide lookups make these worth calling. */
+#define v_times_pow2(a, k) (a)
+#define v_sixteenth(table, rounded) (rounded)
 #endif
 V_INLINE vec v_exponent(vec a) {
     return v_sub(v_or(v_shift_right(a), v_splat(V_TWO_52)), v_splat(V_TWO_52 + 1023));

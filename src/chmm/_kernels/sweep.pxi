@@ -5,20 +5,30 @@ cdef Status backward(Sweep* s, int64_t begin, int64_t end) noexcept nogil:
     """Go back over the steps that the lattice holds."""
     cdef Py_ssize_t at, steps, t = <Py_ssize_t>(end - begin - 1) // s.block * s.block
     cdef double* kept
+    cdef Record* record
+    cdef Py_ssize_t index = t // s.block
+    cdef bint rereads = s.task.operation == COUNTS and s.records == NULL
     cdef Status status = OK
     while t >= 0 and status == OK:
         at = t * s.stride
         steps = <Py_ssize_t>min(<int64_t>s.block, end - begin - t)
         kept = s.lattice_emissions + at if s.lattice_emissions != NULL else NULL
-        if s.longest > SHORT and begin + t < s.task.own:
-            prefetch_output(s, begin + t, steps)
-        if s.task.operation == COUNTS and s.longest > SHORT:
-            expect_input(s, begin + t - s.block, s.block)
+        if reads_ahead_backward(s):
+            expect(&s.input, s.longest - t - steps, steps, True)
+        elif s.longest > SHORT and 0 < begin + t < s.task.own + s.block:
+            expect(&s.output, begin + t - s.block, s.block, False)
+        if rereads and s.longest > SHORT and begin + t >= 2 * s.block:
+            expect(&s.input, begin + t - 2 * s.block, s.block, False)
+        if s.records != NULL:
+            record = open_record(s, index)
+            s.read.missing, s.n_keys = record.missing, record.n_keys
+            index -= 1
         if s.form == BEST:
             status = trace_block(s, begin + t, steps, s.lattice_alphas + at, kept)
         else:
             status = backward_block(s, begin + t, steps, s.lattice_alphas + at, kept)
-        prefetch_share(&s.upcoming, 1, 1)
+        prefetch_rest(&s.input)
+        prefetch_rest(&s.output)
         if status == OK:
             status = poll(s, steps)
         t -= s.block
@@ -83,12 +93,16 @@ cdef Status write_emissions(Sweep* s) noexcept nogil:
 cdef Status sweep_in_form(
     Sweep* s, Task* task, Piece** pieces, int count, Form form
 ) noexcept nogil:
+    cdef int lane
     if form != FAST:
         task.model.complete(task.model.deferred, form == BEST)
     s.model = task.model
     s.task = task
     s.pieces = pieces
     s.n_pieces = count
+    for lane in range(1 if count == 1 else LANES):
+        s.firsts[lane] = pieces[min(lane, count - 1)].first
+        s.lengths[lane] = pieces[lane].length if lane < count else 0
     s.form = form
     s.longest = pieces[0].length
     lay_out(s, task, count == 1, task.workspace)
@@ -97,7 +111,11 @@ cdef Status sweep_in_form(
     s.has_offsets = s.model.likelihoods == NULL
     s.lossy = s.model.faint or s.model.faint_emissions
     fill(s.floors, LANES, FIRST_FLOOR)
-    s.frontier = s.upcoming.asked = s.upcoming.count = 0
+    s.frontier = s.input.asked = s.input.stop = s.output.asked = s.output.stop = 0
+    s.streaming = can_stream(s)
+    aim_prefetches(s)
+    s.keyed = takes_keys(s)
+    s.n_keys = 0
     fill(<double*>&s.score, 3 * LANES, 0)
     if task.operation == STEP_SCORES:
         fill(s.previous_log, LANES, 0)
@@ -107,6 +125,9 @@ cdef Status sweep_in_form(
         return forward(s, 0, s.longest, False)
 
     s.lattice_alphas += s.stride
+    if s.keyed and form == FAST and always_keyed(task):
+        s.lattice_emissions = NULL
+        s.room *= 2
     s.span = s.room // s.stride // s.block * s.block
     s.lost = 0
     fill(s.states, LANES, 0)
@@ -115,6 +136,13 @@ cdef Status sweep_in_form(
 
 
 cdef Status sweep(Task* task, Piece** pieces, int count) noexcept nogil:
+    cdef Status status = sweep_in_some_form(task, pieces, count)
+    if task.large_output:
+        end_streams()
+    return status
+
+
+cdef inline Status sweep_in_some_form(Task* task, Piece** pieces, int count) noexcept nogil:
     cdef Sweep s
     cdef Status status
     cdef int lane
@@ -125,6 +153,7 @@ cdef Status sweep(Task* task, Piece** pieces, int count) noexcept nogil:
             if status != OUT_OF_RANGE:
                 return status
             task.wide = True
+            end_streams()
         return sweep_in_form(&s, task, pieces, count, WIDE)
 
     status = sweep_in_form(&s, task, pieces, count, BEST)
@@ -136,5 +165,6 @@ cdef Status sweep(Task* task, Piece** pieces, int count) noexcept nogil:
         return OK
     for lane in range(count):
         if status == OK and too_deep(&s, lane):
+            end_streams()
             status = sweep(task, pieces + lane, 1)
     return status

@@ -18,11 +18,19 @@ cdef struct Score:
     double exponent[LANES]
 
 
+# What the forward sweep learnt of a block. Its keys follow, and for counting its observations.
+cdef struct Record:
+    bint missing
+    int n_keys
+
+
 cdef struct Sweep:
     const Model* model
     Task* task
     Piece** pieces
     int n_pieces
+    int64_t firsts[LANES]  # theirs, side by side; in lanes, padded with empty pieces
+    int64_t lengths[LANES]
     Form form
     bint serial
     Py_ssize_t width  # doubles from one state (in lanes) or vector of states to the next
@@ -41,6 +49,8 @@ cdef struct Sweep:
     double* carry
     double* lattice_alphas
     double* lattice_emissions  # in the wide form, the predicted rows
+    double* records  # one for each block of the lattice, or NULL if it is read again
+    Py_ssize_t record_size
     double* checkpoints
     Py_ssize_t n_checkpoints
     double* spare  # two rows
@@ -50,7 +60,15 @@ cdef struct Sweep:
     double* scratch
     double* offsets  # [step][lane]: what was subtracted from the log-densities
     bint has_offsets
-    Upcoming upcoming
+    Block read  # the current block's observations
+    double* rows  # and its emissions, unless it has keys: see keyed.pxi
+    bint keyed
+    int n_keys
+    double* keys
+    double* table
+    Upcoming input
+    Upcoming output
+    bint streaming  # the output bypasses the cache
 
     bint lossy  # something may have underflowed
     double floors[LANES]  # see guard.pxi
@@ -158,7 +176,7 @@ cdef inline vec score_of(const Score* score, Py_ssize_t lane) noexcept nogil:
 cdef inline int live_after(const Sweep* s, int64_t step) noexcept nogil:
     """How many pieces have more than `step` steps. They are the first ones."""
     cdef int live = s.n_pieces
-    while live > 0 and s.pieces[live - 1].length <= step:
+    while live > 0 and s.lengths[live - 1] <= step:
         live -= 1
     return live
 

@@ -81,6 +81,7 @@ cdef inline void trace_dense(
             for v in range(vectors):
                 store(s.states + v * WIDTH, states[v])
             look_up_rows(s.model.log_table, n, n, s.states, s.spare)
+        prefetch_some(&s.output if s.longest > SHORT else &s.input, 2)
         index = zeros()
         delta = deltas + t * stride
         for v in range(vectors):
@@ -88,6 +89,9 @@ cdef inline void trace_dense(
             chosen[v] = index
         for i in range(1, n):
             index = add(index, splat(1))
+            if lookup_size in (0, 32):  # the next row may lie far out in the cache
+                prefetch(delta - stride + i * LANES)
+                prefetch(delta - stride + i * LANES + 8)
             for v in range(vectors):
                 value = candidate(table, lookup_size, spare, delta, i, v, states[v])
                 chosen[v] = if_less(best[v], value, index, chosen[v])
@@ -109,13 +113,17 @@ cdef void trace_steps(
     cdef Py_ssize_t t, state, source, n = s.model.n_states
     cdef const double* delta
     cdef int64_t chosen
-    cdef double weight
+    cdef double weight, shift
     cdef int lane
     if not s.serial and s.model.log_table != NULL:
         if n > LOOKUP_LIMIT:
             trace_dense(s, n, 0, deltas, top, count, path)
         elif n == 2:
             trace_dense(s, 2, 8, deltas, top, count, path)
+        elif n == 3:
+            trace_dense(s, 3, 8, deltas, top, count, path)
+        elif n == 4:
+            trace_dense(s, 4, 8, deltas, top, count, path)
         elif n <= 8:
             trace_dense(s, n, 8, deltas, top, count, path)
         elif n <= 16:
@@ -134,7 +142,8 @@ cdef void trace_steps(
                 s.depth[lane] += fabs(delta[source * LANES + lane])
                 continue
             if begin + t + 1 < s.task.own:
-                s.lost += (delta[source] - s.later_delta) + (weight + s.later_emission)
+                shift = largest_of(top_of(s, delta, 0)) if (begin + t + 1) % RUN == 0 else 0
+                s.lost += (delta[source] - s.later_delta) + (weight + s.later_emission - shift)
             s.later_delta = delta[source]
             s.later_emission = emissions[t * s.stride + source]
 
@@ -196,7 +205,7 @@ cdef Status trace_block(
     while t > 0:
         count = t
         if live < s.n_pieces:
-            count = <Py_ssize_t>min(<int64_t>t, begin + t - s.pieces[live].length + 1)
+            count = <Py_ssize_t>min(<int64_t>t, begin + t - s.lengths[live] + 1)
         if live:
             trace_steps(s, begin, t - 1, count, live, deltas, emissions, path)
         t -= count

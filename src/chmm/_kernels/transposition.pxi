@@ -1,37 +1,19 @@
 # Between the caller's layout, where each lane has its own stretch of memory, and
 # [position][lane], where a vector holds one position of several lanes.
+#
+# Counts never grow from one lane to the next, since pieces come longest first.
+
+cdef enum Source:
+    REALS
+    INTEGERS  # as doubles
+    INTEGER_BITS  # as int64
 
 
-cdef inline void to_lanes(
-    const double** sources, const Py_ssize_t* counts, Py_ssize_t size, double* target, bint whole
-) noexcept nogil:
-    """Read counts[lane] values from each source, and pad with zeros up to `size`.
-
-    With `whole` the sources hold int64. With no counts, every source can be read up to the
-    end of a vector.
-    """
-    cdef vec rows[WIDTH]
-    cdef Py_ssize_t first, k, least, i
-    for first from 0 <= first < LANES by WIDTH:
-        least = size + WIDTH
-        if counts != NULL:
-            for i in range(WIDTH):
-                least = min(least, counts[first + i])
-        for k from 0 <= k < size by WIDTH:
-            if k + WIDTH <= least:
-                for i in range(WIDTH):
-                    rows[i] = load(sources[first + i] + k)
-            else:
-                for i in range(WIDTH):
-                    rows[i] = zeros()
-                    if counts[first + i] > k:
-                        rows[i] = load_some(sources[first + i] + k, part_of(counts[first + i] - k))
-            transpose(rows)
-            for i in range(WIDTH):
-                if k + i < size:
-                    store(
-                        target + (k + i) * LANES + first, from_int64(rows[i]) if whole else rows[i]
-                    )
+# What is known of the values that were read: the range of integers, or the sum of reals.
+cdef struct Summary:
+    vec lowest
+    vec highest
+    vec totals[2]
 
 
 cdef inline int part_of(Py_ssize_t count) noexcept nogil:
@@ -46,36 +28,106 @@ cdef inline void load_transposed(const double* source, Py_ssize_t count, vec* ro
     transpose(rows)
 
 
-cdef void from_lanes(
-    const double* source, double** targets, const Py_ssize_t* counts
+cdef inline void store_transposed(double* target, Py_ssize_t count, vec* rows) noexcept nogil:
+    """The reverse of `load_transposed`."""
+    cdef Py_ssize_t i
+    transpose(rows)
+    for i in range(WIDTH):
+        if i < count:
+            store(target + i * LANES, rows[i])
+
+
+cdef inline void take_in(Source kind, vec* rows, Summary* summary) noexcept nogil:
+    """Make the rows doubles, and add them to the summary while they are in registers."""
+    cdef int i
+    for i in range(WIDTH):
+        if kind == INTEGER_BITS:
+            rows[i] = from_int64(rows[i])
+        if kind == REALS:
+            summary.totals[i % 2] = add(summary.totals[i % 2], rows[i])
+        else:
+            summary.lowest = smaller(summary.lowest, rows[i])
+            summary.highest = larger(summary.highest, rows[i])
+
+
+cdef inline Summary to_lanes(
+    const double** sources, const Py_ssize_t* counts, Py_ssize_t size, double* target, Source kind
 ) noexcept nogil:
-    """Write the first counts[lane] positions to each target."""
+    """Read counts[lane] values from each source, and pad with zeros up to `size`."""
     cdef vec rows[WIDTH]
-    cdef Py_ssize_t first, k, least, most, i
+    cdef const double* own[WIDTH]
+    cdef Py_ssize_t first, k, shared, i
+    cdef Summary summary
+    summary.lowest = summary.highest = summary.totals[0] = summary.totals[1] = zeros()
     for first from 0 <= first < LANES by WIDTH:
-        least = most = counts[first]
+        shared = counts[first + WIDTH - 1] & -WIDTH
         for i in range(WIDTH):
-            least = min(least, counts[first + i])
-            most = max(most, counts[first + i])
-        for k from 0 <= k < most by WIDTH:
-            if k + WIDTH <= least:
-                load_transposed(source + k * LANES + first, WIDTH, rows)
+            own[i] = sources[first + i]
+        for k from 0 <= k < shared by WIDTH:
+            for i in range(WIDTH):
+                rows[i] = load(own[i] + k)
+            take_in(kind, rows, &summary)
+            store_transposed(target + k * LANES + first, WIDTH, rows)
+        for k from shared <= k < size by WIDTH:
+            for i in range(WIDTH):
+                rows[i] = zeros()
+                if counts[first + i] > k:
+                    rows[i] = load_some(own[i] + k, part_of(counts[first + i] - k))
+            take_in(kind, rows, &summary)
+            store_transposed(target + k * LANES + first, size - k, rows)
+    return summary
+
+
+cdef inline void cap(bint capped, vec* rows) noexcept nogil:
+    cdef int i
+    if capped:
+        for i in range(WIDTH):
+            rows[i] = smaller(rows[i], splat(1))
+
+
+cdef void from_lanes(
+    const double* source, double** targets, const Py_ssize_t* counts, bint capped, bint streaming
+) noexcept nogil:
+    """Write the first counts[lane] positions to each target. If `capped`, none is over 1."""
+    cdef vec rows[WIDTH]
+    cdef double* own[WIDTH]
+    cdef Py_ssize_t first, k, shared, i
+    for first from 0 <= first < LANES by WIDTH:
+        shared = counts[first + WIDTH - 1] & -WIDTH
+        for i in range(WIDTH):
+            own[i] = targets[first + i]
+        for k from 0 <= k < shared by WIDTH:
+            load_transposed(source + k * LANES + first, WIDTH, rows)
+            cap(capped, rows)
+            if streaming:
                 for i in range(WIDTH):
-                    store(targets[first + i] + k, rows[i])
+                    stream(own[i] + k, rows[i])
             else:
-                load_transposed(source + k * LANES + first, most - k, rows)
                 for i in range(WIDTH):
-                    if counts[first + i] > k:
-                        store_some(targets[first + i] + k, rows[i], part_of(counts[first + i] - k))
+                    store(own[i] + k, rows[i])
+        for k from shared <= k < counts[first] by WIDTH:
+            load_transposed(source + k * LANES + first, counts[first] - k, rows)
+            cap(capped, rows)
+            for i in range(WIDTH):
+                if counts[first + i] > k:
+                    store_some(own[i] + k, rows[i], part_of(counts[first + i] - k))
 
 
-cdef void doubles_to_lanes(
+cdef bint reals_to_lanes(
     const double** sources, const Py_ssize_t* counts, Py_ssize_t size, double* target
 ) noexcept nogil:
-    to_lanes(sources, counts, size, target, False)
+    """Return whether all are finite. It may also say no if their sum overflows."""
+    cdef Summary summary = to_lanes(sources, counts, size, target, REALS)
+    return isfinite(sum_of(add(summary.totals[0], summary.totals[1])))
 
 
-cdef void integers_to_lanes(
-    const double** sources, const Py_ssize_t* counts, Py_ssize_t size, double* target
+cdef double integers_to_lanes(
+    const double** sources, const Py_ssize_t* counts, Py_ssize_t size, double* target, bint as_bits
 ) noexcept nogil:
-    to_lanes(sources, counts, size, target, True)
+    """Return the largest, or infinity if any is negative."""
+    cdef Summary summary
+    if as_bits:
+        summary = to_lanes(sources, counts, size, target, INTEGER_BITS)
+    else:
+        summary = to_lanes(sources, counts, size, target, INTEGERS)
+    return INFINITY if any_less(summary.lowest, zeros()) else largest_of(summary.highest)

@@ -68,11 +68,13 @@ cdef struct Support:
     bint whole
 
 
-# The cache lines of input that will be read next: line k is k // LANES into lane k % LANES.
+# Cache lines of the caller's that are needed soon: line k is line k // LANES of lane k % LANES.
 cdef struct Upcoming:
-    size_t firsts[LANES]
+    size_t firsts[2 * LANES]  # and each of them one line on
+    size_t pitch  # bytes from one line of a lane to its next
+    size_t row_bytes  # 0 if nothing is to be asked for
     size_t asked
-    size_t count
+    size_t stop
 
 
 # Observations for a family to work on: up to `steps` from each lane, padded with zeros.
@@ -82,6 +84,7 @@ cdef struct Block:
     const double* x  # [step][column][lane], from the part's first column
     Py_ssize_t x_stride
     bint missing  # whether any observation is NaN
+    double highest  # the largest of them, if they are one column of whole numbers
     double* cells  # [step][state][lane]: log-densities to fill, or posteriors to fold
     Py_ssize_t stride
     double* scratch
@@ -181,10 +184,12 @@ cdef struct Task:
     int64_t own  # steps from here on only look ahead: they give no output and no score
     int64_t longest  # a bound on the pieces' lengths, which sizes the workspace
     void* output
+    bint large_output  # too large to stay in the cache
     double* statistics
     double* settled  # if set, statistics are moved here now and then, to limit rounding
     int64_t unsettled  # steps since then
     double* workspace
+    int tabulated  # whether it holds a table (see keyed.pxi); 0 for a new workspace
     Poll poll  # called after every block, if set
     void* caller
 
@@ -193,6 +198,8 @@ cdef struct Task:
 cdef struct Kernel:
     # In doubles, for pieces that come one at a time or, with `lanes`, also together.
     Py_ssize_t (*workspace_size)(const Task*, bint lanes) noexcept nogil
+    # The steps that lanes can sweep both ways without repeating any, at least.
+    int64_t (*lattice_span)(const Task*) noexcept nogil
     # Up to LANES pieces, longest first. A lone piece is swept with its states in the vectors.
     Status (*sweep)(Task*, Piece** pieces, int count) noexcept nogil
     void (*derive_forms)(Weights*, Py_ssize_t count) noexcept nogil
@@ -205,9 +212,11 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept 
     return (count + multiple - 1) // multiple * multiple
 
 
-cdef inline Py_ssize_t lattice_room(Py_ssize_t n_states) noexcept nogil:
-    """Doubles that a thread may keep for the backward sweep."""
-    return max(16, min(n_states, 64)) << 15
+cdef inline Py_ssize_t result_columns(const Task* task) noexcept nogil:
+    """The values in a row of the output, other than ξ."""
+    if task.operation in (SCORE, SEAMS, PAIRS, COUNTS):
+        return 0
+    return 1 if task.operation in (STEP_SCORES, PATH) else task.model.n_states
 
 
 cdef inline Py_ssize_t element_size(Element element) noexcept nogil:

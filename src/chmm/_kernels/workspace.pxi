@@ -4,9 +4,18 @@
 # workspace serves every sweep of a task.
 
 cdef enum:
-    BLOCK_ROOM = 1024  # doubles in a block of emissions that leaves room in the L1 cache
     CHECKPOINT_ROOM = 1 << 18
     LEAST_CHECKPOINTS = 64
+
+
+cdef inline Py_ssize_t lattice_room(Py_ssize_t n_states) noexcept nogil:
+    """Doubles that a thread may keep for the backward sweep."""
+    return max(16, min(n_states, 256)) << 15
+
+
+cdef int64_t lattice_span(const Task* task) noexcept nogil:
+    cdef Py_ssize_t n = task.model.n_states, lattices = 1 if task.best or always_keyed(task) else 2
+    return lattice_room(n) // ((n + 1) * LANES * lattices) * 7 // 8  # less a margin for blocks
 
 
 cdef inline double* take(double* base, Py_ssize_t* used, Py_ssize_t count) noexcept nogil:
@@ -17,18 +26,18 @@ cdef inline double* take(double* base, Py_ssize_t* used, Py_ssize_t count) noexc
 
 
 cdef inline Py_ssize_t steps_for_each_lane(const Task* task) noexcept nogil:
+    """As many as repay a block's fixed cost, yet leave it in the nearest cache."""
     cdef const Model* model = task.model
-    cdef int rows = <int>min(model.n_states + model.n_columns // 4, <Py_ssize_t>1 << 20)
-    cdef Py_ssize_t steps = min(64, max(1, <int>BLOCK_ROOM // <int>LANES // rows))
-    # Families and the sums of products pay something for each block.
-    if task.operation == COUNTS and rows <= 512:
-        steps = max(steps, 32)
-    elif rows <= 64:
-        steps = max(steps, 16 if rows <= 8 else 8)
-    elif rows <= 512:
-        steps = 4
-    if steps > 4:
-        steps = round_up(steps, RUN if steps > 8 else 8)
+    cdef Py_ssize_t steps, rows = model.n_states + model.n_columns // 4
+    if rows > 512:
+        steps = 1
+    elif task.operation == COUNTS:
+        steps = 64 if rows <= 3 else 32  # the sums of products pay much for each block
+    elif rows <= 8 or (rows <= 64 and has_keys(model)):
+        # Posteriors are written a block at a time, and long bursts stall.
+        steps = 16 if task.operation == POSTERIORS or rows > 32 else 64 if rows <= 3 else 32
+    else:
+        steps = 8 if rows <= 64 else 4
     return max(steps, model.least_block)
 
 
@@ -37,7 +46,7 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     cdef const Model* model = task.model
     cdef Py_ssize_t n = model.n_states, used = 0, room = lattice_room(n)
     cdef Py_ssize_t each = 1 if serial and task.longest <= LANES else steps_for_each_lane(task)
-    cdef Py_ssize_t row, staged, lattices, n_spans
+    cdef Py_ssize_t row, staged, lattices, n_spans, n_blocks
     s.serial = serial
     s.width = WIDTH if serial else LANES
     s.size = round_up(n, WIDTH) if serial else n * LANES
@@ -50,6 +59,8 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     row = s.size * (1 if task.best else 2) + s.gap
     staged = each * row * (LANES if serial else 1)
 
+    s.table = take(base, &used, (n + 1) * MOST_KEYS if has_keys(model) else 0)
+    s.keys = take(base, &used, each * LANES // 2)
     s.alphas = take(base, &used, (s.block + 1) * row)
     s.emissions = take(base, &used, s.block * row)
     s.gammas = take(base, &used, s.block * row)
@@ -71,6 +82,16 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
         s.room = max(room // lattices, s.block * row)
         n_spans = <Py_ssize_t>min(task.longest // (s.room // row // s.block * s.block), 1 << 30)
         s.n_checkpoints = min(n_spans + 1, max(CHECKPOINT_ROOM // row, LEAST_CHECKPOINTS))
+    s.records = NULL
+    if not (serial or task.best) and (
+        model.n_columns <= 2 * n if task.operation == COUNTS else suits_keys(task)
+    ):
+        s.record_size = 8 + s.block * LANES // 2
+        if task.operation == COUNTS:
+            s.record_size += s.block * LANES * model.n_columns
+        n_blocks = s.room * (1 + always_keyed(task)) // (s.size + s.gap) // s.block
+        n_blocks = <Py_ssize_t>min(<int64_t>n_blocks, (task.longest - 1) // s.block + 1)
+        s.records = take(base, &used, n_blocks * s.record_size)
     s.checkpoints = take(base, &used, s.n_checkpoints * row)
     s.lattice_alphas = take(base, &used, s.room + row)
     s.lattice_emissions = take(base, &used, s.room) if lattices == 2 else NULL
