@@ -58,10 +58,22 @@ def _measurements(rng, states, means):
     return np.where(np.isnan(states), np.nan, x)
 
 
+def _counts(rng, states, rates):
+    x = rng.poisson(rates[np.nan_to_num(states).astype(int)])
+    x[rng.random(len(x)) < rng.choice([0, 0.01])] += rng.choice([12, 60])
+    return np.where(np.isnan(states), np.nan, x) if states.dtype.kind == "f" else x
+
+
+def _poisson_logs(x, rates):
+    counts = np.nan_to_num(x).astype(int)
+    factorials = np.cumsum(log(np.arange(counts.max(initial=0) + 1).clip(1)))
+    return np.nan_to_num(x[:, None] * np.log(rates) - rates - factorials[counts, None])
+
+
 def draw_case(seed):
     rng = np.random.default_rng(seed)
-    n = int(rng.choice([1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 12, 16, 17, 33]))
-    m = int(rng.choice([1, 2, 4, 5, 9, 17, 33]))
+    n = int(rng.choice([1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 16, 17, 33]))
+    m = int(rng.choice([1, 2, 4, 5, 9, 15, 17, 33, 70]))
     parameters = random_model(rng.choice(STRUCTURES), n, m, end=rng.random() < 0.25, seed=seed)
     if rng.random() < 0.3:
         # Sharper emissions drive the states further apart.
@@ -69,7 +81,14 @@ def draw_case(seed):
         sharp[sharp.sum(axis=1) == 0] = 1
         parameters = parameters._replace(probs=sharp / sharp.sum(axis=1, keepdims=True))
     lengths = [max(length, int(parameters.end is not None)) for length in _lengths(rng, n)]
-    if rng.random() < 0.6:
+    kind = rng.random()
+    visible = parameters._replace(probs=np.eye(n))
+    if kind < 0.15:
+        rates = (rng.permutation(n) + 1) * rng.choice([0.01, 1.0, 12.0])
+        family, arguments = chmm.Poisson, (rates,)
+        sequences = [_counts(rng, _symbols(rng, visible, k), rates) for k in lengths]
+        logs = [_poisson_logs(x, rates.astype(np.longdouble)) for x in sequences]
+    elif kind < 0.65:
         family, arguments = chmm.Categorical, (parameters.probs,)
         sequences = [_symbols(rng, parameters, length) for length in lengths]
         table = np.vstack([log(parameters.probs).T, np.zeros(n)])
@@ -77,7 +96,6 @@ def draw_case(seed):
     else:
         means = rng.permutation(n) * rng.choice([1.0, 5.0, 30.0])
         family, arguments = chmm.Gaussian, (means, np.ones(n))
-        visible = parameters._replace(probs=np.eye(n))
         sequences = [_measurements(rng, _symbols(rng, visible, k), means) for k in lengths]
         constant = np.log(2 * np.arccos(np.longdouble(-1))) / 2
         logs = [np.nan_to_num(-((x[:, None] - means) ** 2) / 2 - constant) for x in sequences]

@@ -61,6 +61,26 @@ cdef bint has_below(const double* values, Py_ssize_t count, double bound, bint z
     return found >> 63
 
 
+cdef int longest_run(const Model* model) noexcept:
+    """Rescaling costs a small model much, so put it off while no input could make it urgent."""
+    cdef const Part* table = model.likelihoods
+    cdef const double* weights = model.outgoing.weights.plain
+    cdef Py_ssize_t i, j, key, n = model.n_states
+    cdef double kept, least = 1  # the share of the total that a step keeps
+    if n > SLICE or not model.mixing or (table != NULL and table.size > 256):
+        return RUN
+    for i in range(n):
+        for j in range(n if table == NULL else 0):
+            least = min(least, weights[j * SLICE + i])  # some state's scaled emission is 1
+        for key in range(0 if table == NULL else table.size):
+            kept = 0
+            for j in range(n):
+                kept += weights[j * SLICE + i] * table.parameters[key * SLICE + j]
+            least = min(least, kept)
+    # Over a run these leave 2^-384, which is more than LEAST_TOTAL.
+    return 4 * RUN if least >= 1.0 / 64 else 2 * RUN if least >= 1.0 / 4096 else RUN
+
+
 cdef Model reversed_model(const Model* model) noexcept nogil:
     """The model whose predicted vectors, on reversed input, are β. Wide form only."""
     cdef Model result = model[0]
@@ -103,6 +123,7 @@ cdef class Prepared:
         model.moves_at = 2 * padded
         model.emissions_at = model.moves_at + n_weights(&model.outgoing, n)
         set_emissions(self, parts)
+        model.run = longest_run(model)
         defer(self)
         self.reads_numbers = reads_numbers and not self.has_python_parts
 

@@ -44,10 +44,6 @@ cdef inline vec exp_near_zero(vec r) noexcept nogil:
     return total
 
 
-cdef inline vec past_power(vec x, vec exponent) noexcept nogil:
-    return fma(exponent, splat(-LN2_LOW), fma(exponent, splat(-LN2_HIGH), x))
-
-
 cdef double sixteenths[16]
 
 
@@ -60,29 +56,17 @@ cdef void tabulate_sixteenths() noexcept nogil:
 tabulate_sixteenths()
 
 
-cdef inline void exps_by_table(int count, vec* x) noexcept nogil:
-    """2^(k / 16) from a table, times a Chebyshev fit with an error of 1e-17 for the rest."""
-    cdef vec rests[8]
-    cdef vec totals[8]
-    cdef vec bounded, rounded, k, power
+cdef inline void exps_nearer_zero(int count, const vec* r, vec* totals) noexcept nogil:
+    """A Chebyshev fit with an error of 1e-17 for |r| up to ln(2) / 32."""
     cdef int i
     for i in range(count):
-        bounded = larger(x[i], splat(-490))
-        rounded = fma(bounded, splat(1 / LN2), splat(6755399441055744.0 / 16))
-        k = sub(rounded, splat(6755399441055744.0 / 16))
-        # The rounding of LN2 costs less than that of x itself.
-        rests[i] = fma(k, splat(-LN2), bounded)
-        power = times_pow2(sixteenth(sixteenths, rounded), k)
-        x[i] = if_less(x[i], splat(-485), zeros(), power)
         totals[i] = splat(1.0 / 720)
-    horner(count, totals, rests, 0.008333496247359863)
-    horner(count, totals, rests, 0.041666666666666664)
-    horner(count, totals, rests, 0.16666666662844765)
-    horner(count, totals, rests, 0.5)
-    horner(count, totals, rests, 1.0000000000000022)
-    horner(count, totals, rests, 1)
-    for i in range(count):
-        x[i] = mul(x[i], totals[i])
+    horner(count, totals, r, 0.008333496247359863)
+    horner(count, totals, r, 0.041666666666666664)
+    horner(count, totals, r, 0.16666666662844765)
+    horner(count, totals, r, 0.5)
+    horner(count, totals, r, 1.0000000000000022)
+    horner(count, totals, r, 1)
 
 
 cdef inline void exps_of(int count, vec* x) noexcept nogil:
@@ -92,17 +76,22 @@ cdef inline void exps_of(int count, vec* x) noexcept nogil:
     """
     cdef vec rests[8]
     cdef vec totals[8]
-    cdef vec bounded, exponent
+    cdef vec bounded, rounded, k, power
+    # exp(x) = 2^k exp(rest), where k is whole or, if a table fits the registers, in sixteenths.
+    cdef bint by_table = LOOKUP_LIMIT >= 16
+    cdef vec rounder = splat(ROUNDER / 16 if by_table else ROUNDER + 1023)
     cdef int i
-    if LOOKUP_LIMIT >= 16:
-        exps_by_table(count, x)
-        return
     for i in range(count):
         bounded = larger(x[i], splat(-490))
-        exponent = nearest(mul(bounded, splat(1 / LN2)))
-        rests[i] = past_power(bounded, exponent)
-        x[i] = if_less(x[i], splat(-485), zeros(), pow2(exponent))
-    exps_near_zero(count, rests, totals)
+        rounded = fma(bounded, splat(1 / LN2), rounder)
+        k = sub(rounded, rounder)
+        rests[i] = fma(k, splat(-LN2), bounded)  # as exact as x itself
+        power = power_of_two(sixteenths, rounded, k)
+        x[i] = if_less(x[i], splat(-485), zeros(), power)
+    if by_table:
+        exps_nearer_zero(count, rests, totals)
+    else:
+        exps_near_zero(count, rests, totals)
     for i in range(count):
         x[i] = mul(x[i], totals[i])
 
@@ -130,7 +119,8 @@ cdef void exponentiate(double* values, Py_ssize_t count) noexcept nogil:
 cdef inline Wide wide_exp(vec x) noexcept nogil:
     cdef Wide result
     result.exponent = nearest(mul(x, splat(1 / LN2)))
-    cdef vec rest = past_power(x, result.exponent)
+    cdef vec rest = fma(result.exponent, splat(-LN2_HIGH), x)
+    rest = fma(result.exponent, splat(-LN2_LOW), rest)
     # The rest is NaN for -inf, and rounding noise once x has no fractional digits.
     result.mantissa = exp_near_zero(if_less(magnitude(rest), splat(1), rest, zeros()))
     return result

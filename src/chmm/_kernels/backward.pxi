@@ -107,18 +107,18 @@ cdef void record_seam(const Sweep* s, const double* gamma, bint head) noexcept n
             seam[state] = s.spare[cell(s, state, lane)]
 
 
-cdef void carry_message(const Sweep* s, int64_t step) noexcept nogil:
-    """Keep the block's first message, corrected so that rounding cannot build up in γ's sum."""
-    cdef double weights[LANES]
+cdef void carry_message(const Sweep* s) noexcept nogil:
+    """Put the block's first message after the next block, corrected so that rounding cannot
+    build up in γ's sum.
+    """
+    cdef double* carry = s.messages + s.block * s.stride
     cdef int lane
-    cdef vec weight
-    copy(s.carry, s.messages, s.stride)
-    fill(weights, LANES, 0)
-    for lane in range(live_after(s, step)):
-        weights[lane] = s.pieces[lane].weight
+    cdef vec factor
     for lane from 0 <= lane < s.width by WIDTH:
-        weight = splat(weights[0]) if s.serial else load(weights + lane)
-        scale_lanes(s, s.carry, s.carry, lane, mul(weight, reciprocal(total_of(s, s.gammas, lane))))
+        factor = mul(load(s.weights + lane), reciprocal(total_of(s, s.gammas, lane)))
+        scale_lanes(s, carry, s.messages, lane, factor)
+    if s.form == WIDE:
+        copy(carry + s.size, s.messages + s.size, s.size)
 
 
 cdef void settle(Sweep* s, Py_ssize_t steps) noexcept nogil:
@@ -141,11 +141,9 @@ cdef Status backward_block(
     cdef Status status = OK
 
     s.rows = kept
-    if live:
-        copy(s.messages + steps * stride, s.carry, stride)
     while t > 0:
         # Rows t and up are done. Go down to the next piece's last step, or the run's first.
-        count = min(t, <Py_ssize_t>(<size_t>(begin + t - 1) % RUN + 1))
+        count = min(t, into_run(s, begin + t - 1) + 1)
         if live < s.n_pieces:
             count = <Py_ssize_t>min(<int64_t>count, begin + t - s.lengths[live] + 1)
         if live:
@@ -161,12 +159,10 @@ cdef Status backward_block(
                 s, alphas + k, emission_row(s, t), begin + t + 1, first, live, s.gammas + k,
                 s.messages + k,
             )
-        if s.form == FAST and (begin + t) % RUN == 0 and begin + t > 0:
+        if s.form == FAST and into_run(s, begin + t) == 0 and begin + t > 0:
             rescale_message(s, alphas + k - stride, s.messages + k)
 
-    if begin > 0:
-        carry_message(s, begin)
-    else:
+    if begin == 0:
         record_seam(s, s.gammas, True)
     if begin <= task.own < begin + steps:
         record_seam(s, s.gammas + (task.own - begin) * stride, False)
@@ -187,4 +183,6 @@ cdef Status backward_block(
         add_moves(s, alphas, s.messages + stride, paired, task.statistics + s.model.moves_at)
         status = fold_posteriors(s, begin, owned, s.gammas)
         settle(s, owned)
+    if begin > 0:
+        carry_message(s)
     return status

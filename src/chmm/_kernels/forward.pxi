@@ -2,7 +2,7 @@
 # Viterbi's δ.
 #
 # It goes a block of emissions at a time, and within a block in runs. A run stops wherever a
-# piece ends, and at every multiple of RUN steps, where the rows are rescaled.
+# piece ends, and at regular steps, where the rows are rescaled.
 
 
 cdef inline void add_offsets(Sweep* s, Py_ssize_t first, Py_ssize_t steps) noexcept nogil:
@@ -41,7 +41,7 @@ cdef inline bint plain_run(
         for k from 0 <= k < s.size by WIDTH:
             store(alphas + k, times(s.form == BEST, load(s.spare + k), load(emissions + k)))
         source = alphas
-    elif step % RUN == 0:
+    elif into_run(s, step) == 0:
         safe = rescale(s, source, s.spare, live)
         source = s.spare
     cdef Steps steps = steps_from(
@@ -90,10 +90,7 @@ cdef Status forward_block(
     cdef Py_ssize_t count, at, run, t = 0
     cdef int64_t step, event, own = s.task.own
     cdef int first, live = live_after(s, begin)
-    if s.longest <= SHORT:
-        expect(&s.output, begin, steps, False)
-    if not reads_ahead_backward(s):
-        expect(&s.input, begin, steps, True)
+    expect_forward(s, begin, steps)
     cdef Status status = emit(s, begin, steps, emissions)
 
     while t < steps and status == OK:
@@ -101,7 +98,7 @@ cdef Status forward_block(
         event = s.lengths[live - 1]
         if step < own:
             event = min(event, own)
-        run = 1 if stepwise else RUN - <size_t>step % RUN
+        run = 1 if stepwise else s.run - into_run(s, step)
         count = <Py_ssize_t>min(<int64_t>min(run, steps - t), event - step)
         at = t * s.stride
         if operation == STEP_SCORES:
@@ -131,8 +128,7 @@ cdef Status forward_block(
 
     if status != OK:
         return status
-    prefetch_rest(&s.input)
-    prefetch_rest(&s.output)
+    prefetch_rest(s)
     if operation == FILTER and s.form == BEST:
         write_rows(s, begin, steps, alphas, s.stride, s.model.n_states)
     elif operation == FILTER:
@@ -145,32 +141,15 @@ cdef Status forward_block(
     return poll(s, steps)
 
 
-cdef Status forward(Sweep* s, int64_t begin, int64_t end, bint keep) noexcept nogil:
-    """Go on from the row before `s.alphas`, which ends up holding the last step's α.
-
-    With `keep`, every row goes to the lattice instead.
-    """
+cdef Status forward(Sweep* s, int64_t begin, int64_t end) noexcept nogil:
+    """Go on from the row before `s.alphas`, which ends up holding the last step's α."""
     cdef int64_t step
-    cdef Py_ssize_t steps, at, index = 0
-    cdef Record* record
+    cdef Py_ssize_t steps
     cdef Status status
-    if keep and begin > 0:
-        copy(s.lattice_alphas - s.stride, s.alphas - s.stride, s.stride)
     for step from begin <= step < end by s.block:
         steps = <Py_ssize_t>min(<int64_t>s.block, end - step)
-        if keep:
-            at = <Py_ssize_t>(step - begin) * s.stride
-            record = NULL if s.records == NULL else open_record(s, index)
-            status = forward_block(
-                s, step, steps, s.lattice_alphas + at,
-                s.lattice_emissions + at if s.lattice_emissions != NULL else NULL,
-            )
-            if record != NULL:
-                record[0] = Record(s.read.missing, s.n_keys)
-            index += 1
-        else:
-            status = forward_block(s, step, steps, s.alphas, NULL)
-            copy(s.alphas - s.stride, s.alphas + (steps - 1) * s.stride, s.stride)
+        status = forward_block(s, step, steps, s.alphas, NULL)
         if status != OK:
             return status
+        copy(s.alphas - s.stride, s.alphas + (steps - 1) * s.stride, s.stride)
     return OK

@@ -80,6 +80,13 @@ cdef void watch_run(
         store(s.floors + lane, floor)
 
 
+cdef inline int run_length(const Sweep* s) noexcept nogil:
+    if s.form == BEST:
+        # δ grows along a run, and so does its rounding, which seams can bear less of.
+        return 2 * RUN if s.pieces[0].entry == NULL and s.pieces[0].exit == NULL else RUN
+    return s.model.run if s.task.input.labels == NULL else RUN
+
+
 cdef inline vec shift_of(vec total) noexcept nogil:
     return exponent_of(larger(total, splat(LEAST_TOTAL)))
 

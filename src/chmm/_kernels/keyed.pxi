@@ -100,6 +100,52 @@ cdef void find_keys(Sweep* s, const Block* block) noexcept nogil:
         pack_keys(s, block, False)
 
 
+cdef inline vec transpose_keys(
+    bint whole, const double** sources, const Py_ssize_t* counts, Py_ssize_t t, double* keys,
+    vec highest,
+) noexcept nogil:
+    """WIDTH steps of 2 WIDTH lanes, in the order of `key_pair`."""
+    cdef vec rows[WIDTH]
+    cdef vec pair[2]
+    cdef int i, k, lane
+    for i in range(WIDTH):
+        for k in range(2):
+            lane = i % 2 * WIDTH + i // 2 * 2 + k
+            pair[k] = (
+                load_once(sources[lane] + t) if whole else load_rest(sources[lane], t, counts[lane])
+            )
+        highest = larger_keys(highest, larger_keys(pair[0], pair[1]))
+        rows[i] = join_keys(pair[0], pair[1])
+    transpose(rows)
+    for i in range(WIDTH):
+        store(keys + (t + i) * (LANES // 2), rows[i])
+    return highest
+
+
+cdef bint read_keys(Sweep* s, int64_t step, Py_ssize_t steps) noexcept nogil:
+    """Go from int64 straight to keys, at a third of the cost. False if some value is no key."""
+    cdef const double* sources[LANES]
+    cdef Block* block = &s.read
+    cdef Py_ssize_t t, lane, shared
+    cdef vec highest = zeros()
+    place_block(s, step, steps, block)
+    for lane in range(LANES):
+        sources[lane] = <const double*>s.task.input.values + block.first[lane]
+    for lane from 0 <= lane < LANES by 2 * WIDTH:
+        shared = block.count[lane + 2 * WIDTH - 1] & -WIDTH
+        for t from 0 <= t < shared by WIDTH:
+            highest = transpose_keys(True, sources + lane, NULL, t, s.keys + lane // 2, highest)
+        for t from shared <= t < steps by WIDTH:
+            highest = transpose_keys(
+                False, sources + lane, block.count + lane, t, s.keys + lane // 2, highest
+            )
+    cdef double top = largest_of(from_int64(highest))
+    if top >= missing_key(s.model) or any_less(from_int64(highest), zeros()):
+        return False
+    s.n_keys = <int>top + 1
+    return True
+
+
 cdef inline void look_up_step(
     const Sweep* s, Py_ssize_t row, Py_ssize_t t, double* values
 ) noexcept nogil:

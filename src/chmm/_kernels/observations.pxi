@@ -159,15 +159,6 @@ cdef inline void open_block(
     block.caller = s.task.caller
 
 
-cdef inline Record* open_record(Sweep* s, Py_ssize_t index) noexcept nogil:
-    """Make a record the place where blocks are read to, or found."""
-    cdef double* record = s.records + index * s.record_size
-    s.keys = record + 8
-    if s.task.operation == COUNTS:
-        s.observations = s.keys + s.block * LANES // 2
-    return <Record*>record
-
-
 cdef Status read_block(
     const Sweep* s, int64_t step, Py_ssize_t steps, Block* block
 ) noexcept nogil:

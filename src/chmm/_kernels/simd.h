@@ -12,7 +12,6 @@
 #include <intrin.h>
 #pragma fp_contract(off) /* Versions before 2022 fuse multiply-adds by default. */
 #define V_INLINE static __forceinline
-#define V_IN_REGISTERS(a, b) ((void)0)
 #ifdef _M_X64
 #define v_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
 #else
@@ -21,8 +20,6 @@
 #else
 #define V_INLINE static inline __attribute__((always_inline))
 #define v_prefetch(p) __builtin_prefetch(p)
-/* GCC would load an operand again for each use, which costs double if it is not aligned. */
-#define V_IN_REGISTERS(a, b) __asm__("" : "+v"(a), "+v"(b))
 #endif
 
 /* Adding this leaves a small whole number in the low bits of the sum. */
@@ -45,7 +42,7 @@ enum { WIDTH = 8, REGISTERS = 32, LOOKUP_LIMIT = 32, MOST_KEYS = 64 };
 #define v_load_some(p, n) _mm512_maskz_loadu_pd((__mmask8)((1u << (n)) - 1), p)
 #define v_store_some(p, a, n) _mm512_mask_storeu_pd(p, (__mmask8)((1u << (n)) - 1), a)
 #define v_sum _mm512_reduce_add_pd
-#define v_times_pow2 _mm512_scalef_pd
+#define v_power_of_two(table, rounded, k) _mm512_scalef_pd(v_one_of_16(table, rounded), k)
 #define v_largest _mm512_reduce_max_pd
 #define v_gather(t, i) _mm512_setr_pd((t)[(i)[0]], (t)[(i)[1]], (t)[(i)[2]], (t)[(i)[3]], \
                                       (t)[(i)[4]], (t)[(i)[5]], (t)[(i)[6]], (t)[(i)[7]])
@@ -58,7 +55,7 @@ V_INLINE void v_add_halves_to(double *p, vec a, int n) {
         _mm256_storeu_pd(p + 4, _mm256_add_pd(_mm256_loadu_pd(p + 4), _mm512_extractf64x4_pd(a, 1)));
 }
 
-V_INLINE vec v_sixteenth(const double *table, vec rounded) {
+V_INLINE vec v_one_of_16(const double *table, vec rounded) {
     return _mm512_permutex2var_pd(_mm512_loadu_pd(table), _mm512_castpd_si512(rounded),
                                   _mm512_loadu_pd(table + 8));
 }
@@ -69,7 +66,7 @@ V_INLINE vec v_lookup(const double *table, int size, vec keys) {
     __mmask8 high = _mm512_test_epi64_mask(bits, _mm512_set1_epi64(16));
     vec some;
     if (size <= 8) return _mm512_permutexvar_pd(bits, _mm512_loadu_pd(table));
-    if (size <= 16) return v_sixteenth(table, _mm512_castsi512_pd(bits));
+    if (size <= 16) return v_one_of_16(table, _mm512_castsi512_pd(bits));
     /* Keys that the first half does not replace stay in place for the second. */
     some = _mm512_mask2_permutex2var_pd(_mm512_loadu_pd(table), bits, low,
                                         _mm512_loadu_pd(table + 8));
@@ -81,6 +78,8 @@ typedef __m512 v_halves;
 #define V_HALVES(name) _mm512_##name##_ps
 #define V_AS_HALVES _mm512_castpd_ps
 #define V_AS_DOUBLES _mm512_castps_pd
+#define V_WHOLE(name, a, b) \
+    _mm512_castsi512_pd(_mm512_##name(_mm512_castpd_si512(a), _mm512_castpd_si512(b)))
 V_INLINE v_halves v_look_up_halves(const float *table, int size, vec keys) {
     __m512i bits = _mm512_castpd_si512(keys);
     v_halves low = _mm512_permutex2var_ps(_mm512_loadu_ps(table), bits, _mm512_loadu_ps(table + 16));
@@ -94,7 +93,6 @@ V_INLINE void v_transpose(vec *rows) {
     vec pairs[8], quads[8];
     int i;
     for (i = 0; i < 8; i += 2) {
-        V_IN_REGISTERS(rows[i], rows[i + 1]);
         pairs[i] = _mm512_unpacklo_pd(rows[i], rows[i + 1]);
         pairs[i + 1] = _mm512_unpackhi_pd(rows[i], rows[i + 1]);
     }
@@ -149,6 +147,8 @@ typedef __m256 v_halves;
 #define V_HALVES(name) _mm256_##name##_ps
 #define V_AS_HALVES _mm256_castpd_ps
 #define V_AS_DOUBLES _mm256_castps_pd
+#define V_WHOLE(name, a, b) \
+    _mm256_castsi256_pd(_mm256_##name(_mm256_castpd_si256(a), _mm256_castpd_si256(b)))
 V_INLINE v_halves v_look_up_halves(const float *table, int size, vec keys) {
     __m256i bits = _mm256_castpd_si256(keys);
     v_halves low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), bits);
@@ -158,8 +158,6 @@ V_INLINE v_halves v_look_up_halves(const float *table, int size, vec keys) {
 }
 
 V_INLINE void v_transpose(vec *rows) {
-    V_IN_REGISTERS(rows[0], rows[1]);
-    V_IN_REGISTERS(rows[2], rows[3]);
     vec a = _mm256_unpacklo_pd(rows[0], rows[1]), b = _mm256_unpackhi_pd(rows[0], rows[1]);
     vec c = _mm256_unpacklo_pd(rows[2], rows[3]), d = _mm256_unpackhi_pd(rows[2], rows[3]);
     rows[0] = _mm256_permute2f128_pd(a, c, 0x20);
@@ -193,8 +191,6 @@ V_INLINE vec v_blend(vec mask, vec x, vec y) {
 #define v_shift_right(a) _mm_castsi128_pd(_mm_srli_epi64(_mm_castpd_si128(a), 52))
 #define v_pair _mm_setr_pd
 #define v_low _mm_cvtsd_f64
-#define v_lows _mm_unpacklo_pd
-#define v_highs _mm_unpackhi_pd
 
 #elif defined(CHMM_NEON)
 #include <arm_neon.h>
@@ -214,6 +210,7 @@ enum { WIDTH = 2, REGISTERS = 32, LOOKUP_LIMIT = 0, MOST_KEYS = 0 };
 #define v_and(a, b) V_REAL(vandq_u64(V_BITS(a), V_BITS(b)))
 #define v_or(a, b) V_REAL(vorrq_u64(V_BITS(a), V_BITS(b)))
 #define v_fma(a, b, c) vfmaq_f64(c, a, b)
+#define v_fnma(a, b, c) vfmsq_f64(c, a, b)
 #define v_round vrndnq_f64
 #define v_if_less(a, b, x, y) vbslq_f64(vcltq_f64(a, b), x, y)
 #define v_if_equal(a, b, x, y) vbslq_f64(vceqq_f64(a, b), x, y)
@@ -276,21 +273,24 @@ V_INLINE vec v_highs(vec a, vec b) { return v_pair(a.high, b.high); }
 #define v_div V_OP(div)
 #define v_max V_OP(max)
 #define v_min V_OP(min)
+#define v_lows V_OP(unpacklo)
+#define v_highs V_OP(unpackhi)
 #define v_and V_OP(and)
 #define v_or V_OP(or)
 #endif
 
 #if defined(CHMM_AVX512) || defined(CHMM_AVX2)
 #define v_add_by_multiplier(a, b) v_fma(a, v_splat(1), b)
+#define v_fnma V_OP(fnmadd)
 #define v_stream V_OP(stream)
-#define v_end_streams _mm_sfence
 #else
 #define v_add_by_multiplier v_add
 #define v_stream v_store
-#define v_end_streams() ((void)0)
 #endif
 
 #ifdef V_HALVES /* One shuffle of 32-bit halves serves twice as many keys and lanes. */
+#define v_join_keys(a, b) v_or(a, V_AS_DOUBLES(V_HALVES(permute)(V_AS_HALVES(b), 0xb1)))
+#define v_larger_keys(a, b) V_WHOLE(max_epu32, a, b)
 V_INLINE vec v_key_pair(const vec *keys) {
     return V_AS_DOUBLES(V_HALVES(shuffle)(V_AS_HALVES(v_add(keys[0], v_splat(V_ROUNDER))),
                                           V_AS_HALVES(v_add(keys[1], v_splat(V_ROUNDER))), 0x88));
@@ -302,6 +302,8 @@ V_INLINE void v_look_up_pair(const double *table, int size, vec keys, vec *value
     values[1] = V_AS_DOUBLES(V_HALVES(unpackhi)(low, high));
 }
 #else
+#define v_join_keys v_or
+#define v_larger_keys v_or
 #define v_key_pair(keys) ((keys)[0])
 #define v_look_up_pair(table, size, keys, values) ((void)(table), (values)[0] = (values)[1] = (keys))
 #endif
@@ -312,6 +314,7 @@ V_INLINE void v_look_up_pair(const double *table, int size, vec keys, vec *value
 
 #ifndef v_fma
 #define v_fma(a, b, c) v_add(v_mul(a, b), c)
+#define v_fnma(a, b, c) v_sub(c, v_mul(a, b))
 #define v_round(a) v_sub(v_add(a, v_splat(V_ROUNDER)), v_splat(V_ROUNDER))
 V_INLINE vec v_from_int64(vec a) {
     int64_t whole[2];
@@ -345,6 +348,31 @@ V_INLINE void v_transpose(vec *rows) {
 }
 #endif
 
+V_INLINE vec v_sums(const vec *rows) {
+    vec sums[WIDTH / 2];
+    int i;
+    for (i = 0; i < WIDTH / 2; i++)
+        sums[i] = v_add(v_lows(rows[2 * i], rows[2 * i + 1]), v_highs(rows[2 * i], rows[2 * i + 1]));
+#if defined(CHMM_AVX512)
+    for (i = 0; i < 3; i++) /* The third round joins the results of the first two. */
+        sums[i % 2] = v_add(_mm512_shuffle_f64x2(sums[2 * i % 4], sums[2 * i % 4 + 1], 0x88),
+                            _mm512_shuffle_f64x2(sums[2 * i % 4], sums[2 * i % 4 + 1], 0xdd));
+#elif defined(CHMM_AVX2)
+    sums[0] = v_add(_mm256_permute2f128_pd(sums[0], sums[1], 0x20),
+                    _mm256_permute2f128_pd(sums[0], sums[1], 0x31));
+#endif
+    return sums[0];
+}
+
+/* GCC would load an operand again for each use, which costs double if it is not aligned. */
+V_INLINE vec v_load_once(const double *p) {
+    vec a = v_load(p);
+#if defined(__GNUC__) && defined(V_OP)
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
+
 V_INLINE vec v_splat_bits(uint64_t bits) {
     double x;
     memcpy(&x, &bits, 8);
@@ -353,9 +381,8 @@ V_INLINE vec v_splat_bits(uint64_t bits) {
 V_INLINE vec v_pow2(vec k) {
     return v_shift_left(v_add(v_max(k, v_splat(-1023)), v_splat(V_ROUNDER + 1023)));
 }
-#ifndef v_times_pow2 /* Only wide lookups make these worth calling. */
-#define v_times_pow2(a, k) (a)
-#define v_sixteenth(table, rounded) (rounded)
+#ifndef v_power_of_two
+#define v_power_of_two(table, rounded, k) v_shift_left(rounded)
 #endif
 V_INLINE vec v_exponent(vec a) {
     return v_sub(v_or(v_shift_right(a), v_splat(V_TWO_52)), v_splat(V_TWO_52 + 1023));

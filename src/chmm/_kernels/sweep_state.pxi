@@ -31,6 +31,7 @@ cdef struct Sweep:
     int n_pieces
     int64_t firsts[LANES]  # theirs, side by side; in lanes, padded with empty pieces
     int64_t lengths[LANES]
+    double weights[LANES]
     Form form
     bint serial
     Py_ssize_t width  # doubles from one state (in lanes) or vector of states to the next
@@ -41,12 +42,12 @@ cdef struct Sweep:
     Py_ssize_t room  # doubles in the lattice
     Py_ssize_t span  # steps that it holds
     int64_t longest
+    int run  # rows are rescaled at multiples of this step
 
     double* alphas  # a block of rows; the row before it holds the step before
     double* emissions
     double* gammas  # or, going forward, the predicted rows for the guard
     double* messages  # β·b; the row after the block holds the step after
-    double* carry
     double* lattice_alphas
     double* lattice_emissions  # in the wide form, the predicted rows
     double* records  # one for each block of the lattice, or NULL if it is read again
@@ -171,6 +172,10 @@ cdef inline void add_exponent(Score* score, Py_ssize_t lane, vec amount) noexcep
 cdef inline vec score_of(const Score* score, Py_ssize_t lane) noexcept nogil:
     cdef vec offset = add(load(score.offset + lane), load(score.error + lane))
     return fma(load(score.exponent + lane), splat(LN2), offset)
+
+
+cdef inline Py_ssize_t into_run(const Sweep* s, int64_t step) noexcept nogil:
+    return <Py_ssize_t>(step & (s.run - 1))
 
 
 cdef inline int live_after(const Sweep* s, int64_t step) noexcept nogil:

@@ -23,16 +23,46 @@ cdef inline void place_keys(
         memcpy(places + lane, &key, sizeof(vec))
 
 
-cdef void look_up_rows(
-    const double* table, Py_ssize_t n_keys, Py_ssize_t n_states, const double* keys, double* cells
+cdef inline void read_states(
+    Py_ssize_t count, const double* table, const int64_t* places, double* cells
 ) noexcept nogil:
-    """cells[state][lane] = table[keys[lane]][state]."""
-    cdef int64_t places[LANES]
     cdef vec rows[WIDTH]
-    cdef Py_ssize_t lane, state, i
-    place_keys(keys, n_keys, n_states, places)
+    cdef int lane, i
     for lane from 0 <= lane < LANES by WIDTH:
-        for state from 0 <= state < n_states by WIDTH:
-            for i in range(WIDTH):
-                rows[i] = load(table + places[lane + i] + state)
-            store_transposed(cells + state * LANES + lane, n_states - state, rows)
+        for i in range(WIDTH):
+            rows[i] = load_once(table + places[lane + i])
+        store_transposed(cells + lane, count, rows)
+
+
+cdef inline void add_to_states(
+    Py_ssize_t count, double* table, const int64_t* places, const double* cells
+) noexcept nogil:
+    cdef vec rows[WIDTH]
+    cdef int lane, i
+    for lane from 0 <= lane < LANES by WIDTH:
+        load_transposed(cells + lane, count, rows)
+        for i in range(WIDTH):
+            add_to(table + places[lane + i], rows[i], <int>count)
+
+
+cdef inline void visit_states(
+    bint adding, Py_ssize_t count, double* table, const int64_t* places, double* cells
+) noexcept nogil:
+    if adding:
+        add_to_states(count, table, places, cells)
+    else:
+        read_states(count, table, places, cells)
+
+
+cdef inline void visit_rows(
+    bint adding, double* table, Py_ssize_t n_states, const int64_t* places, double* cells
+) noexcept nogil:
+    """Set cells[state][lane] from the row at each lane's place, or add the cells to those rows."""
+    cdef Py_ssize_t state, whole = n_states & -WIDTH, rest = n_states - whole
+    for state from 0 <= state < whole by WIDTH:
+        visit_states(adding, WIDTH, table + state, places, cells + state * LANES)
+    # Told that the count is small, the compiler drops half the work.
+    if rest > WIDTH // 2:
+        visit_states(adding, rest, table + whole, places, cells + whole * LANES)
+    elif rest > 0:
+        visit_states(adding, min(rest, WIDTH // 2), table + whole, places, cells + whole * LANES)

@@ -32,11 +32,9 @@ cdef inline Steps steps_from(
 ) noexcept nogil:
     """Steps that take their emissions from the current block's step t on."""
     cdef const double* emissions = weighted if s.n_keys else s.rows + t * s.stride
-    cdef bint writes = s.output.row_bytes and (direction < 0) == (s.longest > SHORT)
-    cdef const Upcoming* upcoming = &s.output if writes else &s.input
     return Steps(
         count, direction * s.stride, source, emissions, predicted, weighted, alphas, s.n_keys,
-        s.keys + t * (LANES // 2), direction * (LANES // 2), s.table, <Upcoming*>upcoming,
+        s.keys + t * (LANES // 2), direction * (LANES // 2), s.table, queue_for(s, direction < 0),
     )
 
 

@@ -1,108 +1,9 @@
 # Viterbi's way back. The forward sweep keeps δ alone; the best predecessor is found here, for
-# the one state on the path. Ties go to the lowest state.
+# the one state on the path.
 #
 # Each step rounds δ in proportion to its size. That matters only for a path that was far
 # behind for very long and then won. A lone piece therefore adds the lost digits back to its
 # score, and lanes report the case so that the piece is decoded again alone.
-
-
-cdef inline Py_ssize_t position_of_largest(
-    const double* delta, const double* weights, Py_ssize_t size
-) noexcept nogil:
-    """The first position of the largest delta + weights."""
-    cdef double counting[WIDTH]
-    cdef Py_ssize_t k
-    for k in range(WIDTH):
-        counting[k] = -k  # negated, so that the first position is the largest
-    cdef vec value, index = load(counting), chosen = index, best = splat(-INFINITY)
-    for k from 0 <= k < size by WIDTH:
-        value = add(load(delta + k), load(weights + k))
-        chosen = if_less(best, value, index, chosen)
-        best = larger(best, value)
-        index = sub(index, splat(WIDTH))
-    return <Py_ssize_t>-largest_of(if_equal(best, splat(largest_of(best)), chosen, index))
-
-
-cdef inline Py_ssize_t best_source(
-    const Sweep* s, const double* delta, int lane, Py_ssize_t state, double* weight
-) noexcept nogil:
-    cdef const Links* links = &s.model.incoming
-    cdef Cursor cursor = cursor_at(True, links, state)
-    cdef const double* weights = links.weights.logs + cursor.place
-    cdef Py_ssize_t entry, chosen = cursor.first
-    cdef double value, best = -INFINITY
-    if cursor.first == cursor.stop:
-        weight[0] = -INFINITY
-        return 0
-    if s.model.log_table != NULL:
-        weights = s.model.log_table + state * round_up(s.model.n_states, SLICE)
-        chosen = position_of_largest(delta, weights, s.size)
-        weight[0] = weights[chosen]
-        return chosen
-    for entry in range(cursor.first, cursor.stop):
-        value = delta[cell(s, source_state(links, cursor, entry), lane)] + weights[entry * SLICE]
-        chosen = entry if value > best else chosen
-        best = max(best, value)
-    weight[0] = weights[chosen * SLICE]
-    return source_state(links, cursor, chosen)
-
-
-cdef inline vec candidate(
-    const double* table, int lookup_size, const double* looked_up, const double* delta,
-    Py_ssize_t source, int vector, vec states,
-) noexcept nogil:
-    """The score of reaching each lane's state from `source`."""
-    cdef Py_ssize_t at = source * LANES + vector * WIDTH
-    if lookup_size:
-        return add(load(delta + at), lookup(table + source * SMALL_TABLE, lookup_size, states))
-    return add(load(delta + at), load(looked_up + at))
-
-
-cdef inline void trace_dense(
-    Sweep* s, Py_ssize_t n, int lookup_size, const double* deltas, Py_ssize_t top, Py_ssize_t count,
-    double* path,
-) noexcept nogil:
-    """All the lanes at once. `lookup_size` is 0 if the table is too large for registers."""
-    cdef const double* table = table_by_state(s.model.log_table, n, n)
-    cdef vec states[MOST_VECTORS]
-    cdef vec depth[MOST_VECTORS]
-    cdef vec best[MOST_VECTORS]
-    cdef vec chosen[MOST_VECTORS]
-    cdef vec value, index
-    cdef const double* delta
-    cdef const double* spare = s.spare
-    cdef Py_ssize_t t, i, stride = s.stride
-    cdef int v, vectors = LANES // WIDTH
-    for v in range(vectors):
-        states[v] = load(s.states + v * WIDTH)
-        depth[v] = load(s.depth + v * WIDTH)
-    for t in range(top, top - count, -1):
-        if not lookup_size:
-            for v in range(vectors):
-                store(s.states + v * WIDTH, states[v])
-            look_up_rows(s.model.log_table, n, n, s.states, s.spare)
-        prefetch_some(&s.output if s.longest > SHORT else &s.input, 2)
-        index = zeros()
-        delta = deltas + t * stride
-        for v in range(vectors):
-            best[v] = candidate(table, lookup_size, spare, delta, 0, v, states[v])
-            chosen[v] = index
-        for i in range(1, n):
-            index = add(index, splat(1))
-            if lookup_size in (0, 32):  # the next row may lie far out in the cache
-                prefetch(delta - stride + i * LANES)
-                prefetch(delta - stride + i * LANES + 8)
-            for v in range(vectors):
-                value = candidate(table, lookup_size, spare, delta, i, v, states[v])
-                chosen[v] = if_less(best[v], value, index, chosen[v])
-                best[v] = larger(best[v], value)
-        for v in range(vectors):
-            states[v] = chosen[v]
-            depth[v] = add(depth[v], magnitude(best[v]))
-            store(path + t * LANES + v * WIDTH, to_int64(chosen[v]))
-    for v in range(vectors):
-        store(s.states + v * WIDTH, states[v])
-        store(s.depth + v * WIDTH, depth[v])
 
 
 cdef void trace_steps(
@@ -116,10 +17,10 @@ cdef void trace_steps(
     cdef double weight, shift
     cdef int lane
     if not s.serial and s.model.log_table != NULL:
-        if n > LOOKUP_LIMIT:
+        if n == 2:
+            trace_two(s, deltas, top, count, path)
+        elif n > LOOKUP_LIMIT:
             trace_dense(s, n, 0, deltas, top, count, path)
-        elif n == 2:
-            trace_dense(s, 2, 8, deltas, top, count, path)
         elif n == 3:
             trace_dense(s, 3, 8, deltas, top, count, path)
         elif n == 4:
@@ -142,7 +43,7 @@ cdef void trace_steps(
                 s.depth[lane] += fabs(delta[source * LANES + lane])
                 continue
             if begin + t + 1 < s.task.own:
-                shift = largest_of(top_of(s, delta, 0)) if (begin + t + 1) % RUN == 0 else 0
+                shift = largest_of(top_of(s, delta, 0)) if into_run(s, begin + t + 1) == 0 else 0
                 s.lost += (delta[source] - s.later_delta) + (weight + s.later_emission - shift)
             s.later_delta = delta[source]
             s.later_emission = emissions[t * s.stride + source]
@@ -227,34 +128,3 @@ cdef Status trace_block(
 cdef inline bint too_deep(const Sweep* s, int lane) noexcept nogil:
     """Whether rounding along the path might exceed a tenth of the promised error."""
     return s.depth[lane] > VITERBI_DEPTH * max(1.0, fabs(s.pieces[lane].score))
-
-
-cdef void backpointers(
-    const Model* model, const double* deltas, int64_t steps, int64_t* pointers, double* row
-) noexcept nogil:
-    """ψ for the `steps` steps that follow rows of log δ. `row` has room for a padded row."""
-    cdef const Links* links = &model.incoming
-    cdef Py_ssize_t k, entry, i, n = model.n_states
-    cdef double chosen[WIDTH]
-    cdef int64_t t
-    cdef Cursor cursor
-    cdef vec best, value, index
-    fill(row, round_up(n, SLICE), -INFINITY)
-    for t in range(steps):
-        memcpy(row, deltas + t * n, n * sizeof(double))
-        for k from 0 <= k < n by WIDTH:
-            cursor = cursor_at(True, links, k)
-            best = splat(-INFINITY)
-            index = splat(-1)
-            for entry in range(cursor.first, cursor.stop):
-                value = add(
-                    source_at(True, links, cursor, entry, row),
-                    weight_at(True, links.weights.logs, cursor, entry),
-                )
-                index = if_less(best, value, splat(entry), index)
-                best = larger(best, value)
-            store(chosen, index)
-            for i in range(part_of(n - k)):
-                entry = <Py_ssize_t>chosen[i]
-                pointers[t * n + k + i] = 0 if entry < 0 else source_state(links, cursor, entry)
-                cursor.place += 1

@@ -4,6 +4,7 @@
 cdef enum:
     LEAST_SKIPPING = 32  # states: with fewer, finding the possible ones takes too long
     MOST_LISTED = 128
+    MOST_HELD = 6  # states whose row may stay in registers
     LEAST_LARGE = 129  # states whose weights and rows lie far out in the cache
 
 
@@ -13,7 +14,7 @@ cdef inline void dense_tile(
 ) noexcept nogil:
     """Compute `rows` by `vectors` registers of step t, from position k on.
 
-    If the tile is the whole row, `held` may carry it from step to step in registers.
+    If the tile has every state, `held` may carry it from step to step in registers.
     """
     cdef vec totals[MOST_TOTALS]
     cdef const double* source = source_of(steps, t) + (0 if serial else <size_t>k % LANES)
@@ -60,33 +61,42 @@ cdef inline void dense_lanes(
             else:
                 lanes_tile(best, False, tile_rows(), n, weights, steps, t, state)
         state = n - rest
-        if rest & 4:
-            lanes_tile(best, False, 4, n, weights, steps, t, state)
-            state += 4
-        if rest & 3 == 3:
-            lanes_tile(best, False, 3, n, weights, steps, t, state)
-        elif rest & 3 == 2:
-            lanes_tile(best, False, 2, n, weights, steps, t, state)
-        elif rest & 3 == 1:
+        # Each height is written out, so that the tile stays in registers.
+        if rest == 1:
             lanes_tile(best, False, 1, n, weights, steps, t, state)
+        elif rest == 2:
+            lanes_tile(best, False, 2, n, weights, steps, t, state)
+        elif rest == 3:
+            lanes_tile(best, False, 3, n, weights, steps, t, state)
+        elif rest == 4:
+            lanes_tile(best, False, 4, n, weights, steps, t, state)
+        elif rest == 5:
+            lanes_tile(best, False, 5, n, weights, steps, t, state)
+        elif rest == 6:
+            lanes_tile(best, False, 6, n, weights, steps, t, state)
+        elif rest == 7:
+            lanes_tile(best, False, 7, n, weights, steps, t, state)
 
 
 cdef inline void held_steps(
     bint best, int n, int n_keys, bint plain, const double* weights, Steps steps
 ) noexcept nogil:
     """With so few states, waiting for a row to pass through memory would take half the time."""
-    cdef vec held[MOST_TOTALS]
+    cdef vec held[LANES][2 * MOST_HELD]
     cdef Py_ssize_t t
-    cdef int k, vectors = min(<int>(LANES // WIDTH), <int>MOST_TOTALS // n)
+    cdef int pair, k
     # As constants, these take their tests out of the loop.
     steps.n_keys = n_keys
     if plain:
         steps.predicted = NULL
         steps.alphas = NULL
-    for k in range(n * vectors):
-        held[k] = load(steps.source + k * WIDTH)
+    for pair in range(LANES // (2 * WIDTH)):
+        for k in range(2 * n):
+            held[pair][k] = load(steps.source + k // 2 * LANES + (2 * pair + k % 2) * WIDTH)
     for t in range(steps.count):
-        dense_tile(best, False, False, n, vectors, n, weights, &steps, t, 0, held)
+        for pair in range(LANES // (2 * WIDTH)):
+            k = 2 * pair * WIDTH
+            dense_tile(best, False, False, n, 2, n, weights, &steps, t, k, held[pair])
 
 
 cdef inline void tiny_lanes_of(
@@ -227,12 +237,16 @@ cdef inline void steps_in_form(
             sparse_steps(best, False, s.size, links[0], &own)
     elif s.serial:
         dense_serial(best, n, weights, &own)
-    elif n == 2 and 2 * (LANES // WIDTH) <= REGISTERS // 4:
+    elif n == 2 and 2 * (LANES // WIDTH) <= REGISTERS - 4:
         tiny_lanes(best, 2, weights, steps)
-    elif n == 3 and 3 * (LANES // WIDTH) <= REGISTERS // 4:
+    elif n == 3 and 3 * (LANES // WIDTH) <= REGISTERS - 4:
         tiny_lanes(best, 3, weights, steps)
-    elif n == 4 and 4 * (LANES // WIDTH) <= REGISTERS // 4:
+    elif n == 4 and 4 * (LANES // WIDTH) <= REGISTERS - 4:
         tiny_lanes(best, 4, weights, steps)
+    elif n == 5 and 5 * (LANES // WIDTH) <= REGISTERS - 4:
+        tiny_lanes(best, 5, weights, steps)
+    elif n == 6 and 6 * (LANES // WIDTH) <= REGISTERS - 4:
+        tiny_lanes(best, 6, weights, steps)
     else:
         dense_lanes(best, n, weights, steps)
 

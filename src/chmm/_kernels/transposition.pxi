@@ -20,11 +20,16 @@ cdef inline int part_of(Py_ssize_t count) noexcept nogil:
     return <int>min(count, <Py_ssize_t>WIDTH)
 
 
+cdef inline vec load_rest(const double* source, Py_ssize_t k, Py_ssize_t count) noexcept nogil:
+    """From position k of `count` values, padded with zeros."""
+    return load_some(source + k, part_of(count - k)) if count > k else zeros()
+
+
 cdef inline void load_transposed(const double* source, Py_ssize_t count, vec* rows) noexcept nogil:
     """Turn up to WIDTH positions of WIDTH lanes into one vector for each lane."""
     cdef Py_ssize_t i
     for i in range(WIDTH):
-        rows[i] = load(source + i * LANES) if i < count else zeros()
+        rows[i] = load_once(source + i * LANES) if i < count else zeros()
     transpose(rows)
 
 
@@ -65,14 +70,12 @@ cdef inline Summary to_lanes(
             own[i] = sources[first + i]
         for k from 0 <= k < shared by WIDTH:
             for i in range(WIDTH):
-                rows[i] = load(own[i] + k)
+                rows[i] = load_once(own[i] + k)
             take_in(kind, rows, &summary)
             store_transposed(target + k * LANES + first, WIDTH, rows)
         for k from shared <= k < size by WIDTH:
             for i in range(WIDTH):
-                rows[i] = zeros()
-                if counts[first + i] > k:
-                    rows[i] = load_some(own[i] + k, part_of(counts[first + i] - k))
+                rows[i] = load_rest(own[i], k, counts[first + i])
             take_in(kind, rows, &summary)
             store_transposed(target + k * LANES + first, size - k, rows)
     return summary

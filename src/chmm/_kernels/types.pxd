@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 cdef enum:
     LANES = 16  # pieces that are stepped together
     SLICE = 8  # states that share a list of links
-    RUN = 16  # steps between two rescalings, at most
+    RUN = 16  # steps between two rescalings, unless the model allows more
     GIL_WORTHY = 20_000  # cycles: getting the GIL back can cost more than shorter work
     SMALL_TABLE = 32  # a table with at most this many keys is also stored by state
 
@@ -121,6 +121,7 @@ cdef struct Model:
     Links outgoing
     const double* log_table  # dense only: log transitions as a table keyed by the next state
     bint mixing  # every transition is large
+    int run  # steps that the fast form can take without rescaling: a power of two
     bint faint  # some start or transition probability is tiny, yet not zero
     bint faint_emissions
     # Call this before reading the links' wide numbers or, with `best`, any table of logs.
@@ -183,6 +184,7 @@ cdef struct Task:
     Input input
     int64_t own  # steps from here on only look ahead: they give no output and no score
     int64_t longest  # a bound on the pieces' lengths, which sizes the workspace
+    const int64_t* next_firsts  # where the next LANES pieces begin, if not after these; or NULL
     void* output
     bint large_output  # too large to stay in the cache
     double* statistics

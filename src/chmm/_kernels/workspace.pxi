@@ -60,7 +60,7 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     staged = each * row * (LANES if serial else 1)
 
     s.table = take(base, &used, (n + 1) * MOST_KEYS if has_keys(model) else 0)
-    s.keys = take(base, &used, each * LANES // 2)
+    s.keys = take(base, &used, round_up(each, WIDTH) * LANES // 2)
     s.alphas = take(base, &used, (s.block + 1) * row)
     s.emissions = take(base, &used, s.block * row)
     s.gammas = take(base, &used, s.block * row)
@@ -74,7 +74,6 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
         return used
 
     s.messages = take(base, &used, (s.block + 1) * row)
-    s.carry = take(base, &used, row)
     lattices = 1 if task.best and not serial else 2
     s.room = round_up(<Py_ssize_t>min(task.longest, <int64_t>room), s.block) * row
     s.n_checkpoints = 0
@@ -86,7 +85,7 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     if not (serial or task.best) and (
         model.n_columns <= 2 * n if task.operation == COUNTS else suits_keys(task)
     ):
-        s.record_size = 8 + s.block * LANES // 2
+        s.record_size = 8 + round_up(s.block, WIDTH) * LANES // 2
         if task.operation == COUNTS:
             s.record_size += s.block * LANES * model.n_columns
         n_blocks = s.room * (1 + always_keyed(task)) // (s.size + s.gap) // s.block

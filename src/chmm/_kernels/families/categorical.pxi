@@ -1,6 +1,9 @@
 # Symbols. The parameters are a table (see tables.pxi) with `size` keys, and the statistics
 # are counts laid out like its [key][state] half.
 
+cdef enum:
+    STEPS_AHEAD = 16
+
 
 cdef inline void look_up_states(
     int count, int size, const double* table, const Block* block, double* cells
@@ -36,14 +39,24 @@ cdef inline void small_alphabet(const Part* part, const Block* block, int size) 
             look_up_states(4, size, table + state * SMALL_TABLE, block, block.cells + state * LANES)
 
 
+cdef inline void visit_block(
+    bint adding, double* table, Py_ssize_t n_keys, const Block* block
+) noexcept nogil:
+    """Places are found some steps ahead, as each takes long to come back from its vector."""
+    cdef int64_t places[STEPS_AHEAD][LANES]
+    cdef Py_ssize_t first, t, steps, n = block.n_states, stride = block.stride
+    cdef double* cells = block.cells
+    for first from 0 <= first < block.steps by STEPS_AHEAD:
+        steps = min(block.steps - first, <Py_ssize_t>STEPS_AHEAD)
+        for t in range(steps):
+            place_keys(block.x + (first + t) * block.x_stride, n_keys, n, places[t])
+        for t in range(steps):
+            visit_rows(adding, table, n, places[t], cells + (first + t) * stride)
+
+
 cdef Status fill_categorical(const Part* part, const Block* block) noexcept nogil:
-    cdef Py_ssize_t t
     if part.size > LOOKUP_LIMIT or block.missing:
-        for t in range(block.steps):
-            look_up_rows(
-                part.parameters, part.size, block.n_states, block.x + t * block.x_stride,
-                block.cells + t * block.stride,
-            )
+        visit_block(False, <double*>part.parameters, part.size, block)
     elif part.size <= 8:
         small_alphabet(part, block, 8)
     elif part.size <= 16:
@@ -53,29 +66,6 @@ cdef Status fill_categorical(const Part* part, const Block* block) noexcept nogi
     return OK
 
 
-cdef inline void count_states(
-    int count, const double* posteriors, const int64_t* places, double* counts
-) noexcept nogil:
-    cdef vec rows[WIDTH]
-    cdef int lane, i
-    for lane from 0 <= lane < LANES by WIDTH:
-        load_transposed(posteriors + lane, count, rows)
-        for i in range(WIDTH):
-            add_to(counts + places[lane + i], rows[i], count)
-
-
 cdef Status fold_categorical(const Part* part, const Block* block, double* counts) noexcept nogil:
-    cdef int64_t places[LANES]
-    cdef Py_ssize_t t, state, n = block.n_states, whole = n & -WIDTH
-    cdef const double* posteriors
-    for t in range(block.steps):
-        place_keys(block.x + t * block.x_stride, part.size, n, places)
-        posteriors = block.cells + t * block.stride
-        for state from 0 <= state < whole by WIDTH:
-            count_states(WIDTH, posteriors + state * LANES, places, counts + state)
-        posteriors += whole * LANES
-        if n - whole > 4:
-            count_states(<int>(n - whole), posteriors, places, counts + whole)
-        elif n > whole:
-            count_states(min(<int>(n - whole), 4), posteriors, places, counts + whole)
+    visit_block(True, counts, part.size, block)
     return OK

@@ -44,7 +44,7 @@ cdef inline void diagonal_tile(
             values = rows.values + t * rows.stride + lane
             for c in range(count):
                 for v in range(GROUP):
-                    totals[c][v] = splat(-peaks[c])
+                    totals[c][v] = splat(peaks[c])
             for d in range(n):
                 prefetch_some(rows.upcoming, 2)
                 for v in range(GROUP):
@@ -52,13 +52,24 @@ cdef inline void diagonal_tile(
                 for c in range(count):
                     for v in range(GROUP):
                         z = mul(sub(x[v], splat(rows.means[c * n + d])), splat(scales[c * n + d]))
-                        totals[c][v] = fma(z, z, totals[c][v])
+                        totals[c][v] = fnma(z, z, totals[c][v])
             for c in range(count):
                 for v in range(GROUP):
                     store(
                         out + t * stride + c * LANES + lane + in_group(v, more * stride),
-                        sub(zeros(), totals[c][v]),
+                        totals[c][v],
                     )
+
+
+cdef inline void one_column(
+    Rows rows, vec scale, vec peak, double* out, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t t, lane
+    cdef vec z, mean = splat(rows.means[0])
+    for t in range(rows.steps):
+        for lane from 0 <= lane < LANES by WIDTH:
+            z = mul(sub(load(rows.values + t * rows.stride + lane), mean), scale)
+            store(out + t * stride + lane, fnma(z, z, peak))
 
 
 cdef void diagonal_logs(
@@ -69,7 +80,10 @@ cdef void diagonal_logs(
     cdef Py_ssize_t done
     while count > 0:
         done = min(count, <Py_ssize_t>tile_height())
-        if done == 4:
+        if rows.n_columns == 1:
+            done = 1
+            one_column(rows, splat(scales[0]), splat(peaks[0]), out, stride)
+        elif done == 4:
             diagonal_tile(4, rows, scales, peaks, out, stride)
         elif done == 3:
             diagonal_tile(3, rows, scales, peaks, out, stride)
