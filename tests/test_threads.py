@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import platform
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +14,18 @@ from processes import run_python
 import chmm
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and its C library")
+
+QUICK_CALL = """
+    import ctypes, os, signal, time
+    import numpy as np
+    import chmm
+    from models import random_model
+
+    model = random_model("dense", 4).build()
+    x = chmm.Sequences(np.random.default_rng(0).integers(5, size=(5000, 100)))
+    expected = model.log_likelihood(x, threads=1)
+"""
 
 SHAPES = {
     "one long": [200_003],
@@ -129,3 +143,68 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model_usable(structure, call):
             print(np.array_equal(model.log_likelihood(small, threads=2), expected))
     """)
     assert output == "True"
+
+
+def test_quick_calls_from_many_callers_hand_their_helpers_around():
+    model, x = random_model("dense", 2).build(), random_symbols([100] * 5000)
+    expected = model.log_likelihood(x, threads=1)
+
+    def all_agree(threads):
+        calls = (model.log_likelihood(x, threads=threads) for _ in range(300))
+        return all(np.array_equal(scores, expected) for scores in calls)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(all_agree, [2, 3, 2, None]))
+
+
+@linux_only
+def test_helpers_are_gone_soon_after_the_last_call():
+    output = run_python(
+        QUICK_CALL,
+        """
+        before = len(os.listdir("/proc/self/task"))
+        for _ in range(100):
+            model.log_likelihood(x, threads=4)
+        deadline = time.monotonic() + 20
+        while len(os.listdir("/proc/self/task")) > before and time.monotonic() < deadline:
+            time.sleep(0.01)
+        print(len(os.listdir("/proc/self/task")) - before)
+    """,
+    )
+    assert output == "0"
+
+
+@linux_only
+def test_a_fork_that_python_never_hears_of_loses_a_waiting_helper_safely():
+    output = run_python(
+        QUICK_CALL,
+        """
+        fork, failures = ctypes.PyDLL(None).fork, 0
+        for _ in range(20):
+            model.log_likelihood(x, threads=2)
+            if fork() == 0:
+                signal.alarm(20)
+                os._exit(0 if (model.log_likelihood(x, threads=2) == expected).all() else 1)
+            failures += os.wait()[1] != 0
+        print(failures)
+    """,
+    )
+    assert output == "0"
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="fenv.h")
+def test_a_helper_from_an_earlier_call_rounds_as_its_new_caller_does():
+    output = run_python(
+        QUICK_CALL,
+        """
+        set_rounding, nearest, upward, failures = ctypes.CDLL(None).fesetround, 0, 0x800, 0
+        for _ in range(20):
+            set_rounding(upward)
+            model.log_likelihood(x, threads=2)
+            set_rounding(nearest)
+            failures += (model.log_likelihood(x, threads=2) != expected).any()
+            time.sleep(0.002)
+        print(failures)
+    """,
+    )
+    assert output == "0"

@@ -50,6 +50,7 @@ cdef struct Job:
 
     int threads
     bint shares_cores  # with other callers, as the default thread count does
+    fenv_t rounding  # the caller's
     long n_shares
     long taken[MOST_UNITS]  # units, from each thread's share
     long running
@@ -67,6 +68,7 @@ cdef struct Worker:
     Py_ssize_t room
     int64_t reserved_for  # the kind of task that the memory was last found to fit
     chmm_thread thread
+    intptr_t* post  # where it was handed to a waiting helper, or NULL
 
 
 cdef enum Mark:

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from libc.math cimport INFINITY, fabs, floor
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t
+from libc.stdint cimport INT64_MAX, int64_t, intptr_t, uint8_t, uint16_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy, memset
 
@@ -26,6 +26,7 @@ from chmm._engine.cores import default_threads
 cnp.import_array()
 
 include "job.pxi"
+include "helpers.pxi"
 include "workers.pxi"
 include "bundles.pxi"
 include "cutting.pxi"

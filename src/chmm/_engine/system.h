@@ -1,6 +1,8 @@
-/* The little that the engine needs of the operating system. No pool is kept, so fork is safe. */
+/* The little that the engine needs of the operating system. */
 #ifndef CHMM_SYSTEM_H
 #define CHMM_SYSTEM_H
+
+#include <stdint.h>
 
 typedef struct { void (*run)(void *); void *argument; } chmm_thread;
 
@@ -13,6 +15,17 @@ static inline int chmm_start(chmm_thread *thread) {
     return _beginthread(thread->run, 0, thread->argument) != (uintptr_t)-1;
 }
 static inline void chmm_sleep(long microseconds) { Sleep((DWORD)(microseconds / 1000)); }
+static inline double chmm_microseconds(void) {
+    LARGE_INTEGER ticks, frequency;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&frequency);
+    return 1e6 * ticks.QuadPart / frequency.QuadPart;
+}
+static inline int chmm_replace(intptr_t *word, intptr_t from, intptr_t to) {
+    return InterlockedCompareExchangePointer((void **)word, (void *)to, (void *)from)
+        == (void *)from;
+}
+#define chmm_peek(word) (*(volatile intptr_t *)(word))
 #define chmm_yield() SwitchToThread()
 #define chmm_add(counter, amount) InterlockedExchangeAdd(counter, amount)
 #define chmm_read(counter) InterlockedCompareExchange(counter, 0, 0)
@@ -42,6 +55,15 @@ static inline void chmm_sleep(long microseconds) {
     struct timespec pause = {0, microseconds * 1000};
     nanosleep(&pause, NULL);
 }
+static inline double chmm_microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e6 * now.tv_sec + 1e-3 * now.tv_nsec;
+}
+static inline int chmm_replace(intptr_t *word, intptr_t from, intptr_t to) {
+    return __atomic_compare_exchange_n(word, &from, to, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+#define chmm_peek(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define chmm_yield() sched_yield()
 #define chmm_add(counter, amount) __atomic_fetch_add(counter, amount, __ATOMIC_ACQ_REL)
 #define chmm_read(counter) __atomic_load_n(counter, __ATOMIC_ACQUIRE)

@@ -8,9 +8,10 @@ cdef long busy_threads = 0  # in all the large calls of this process
 
 
 def forget_threads():
-    """After a fork, the other callers are gone."""
+    """After a fork, the other callers and the helpers are gone."""
     global busy_threads
     busy_threads = 0
+    memset(posts, 0, sizeof(posts))
 
 
 cdef Status check_signals(Caller* caller) noexcept with gil:
@@ -59,12 +60,6 @@ cdef void take_units(Worker* worker) noexcept nogil:
         chmm_add(&job.stopped, 1)
 
 
-cdef void help_out(void* context) noexcept nogil:
-    cdef Worker* worker = <Worker*>context
-    take_units(worker)
-    chmm_add(&worker.job.running, -1)
-
-
 cdef void wait_for_helpers(Worker* worker) noexcept nogil:
     cdef long waits = 0
     while chmm_read(&worker.job.running):
@@ -92,18 +87,17 @@ cdef Status do_units(Worker* worker, double work) noexcept nogil:
     cdef Worker* helpers = NULL
     if count > 0:
         helpers = <Worker*>malloc(count * sizeof(Worker))
+        fegetenv(&job.rounding)
     count = claim_helpers(job, count) if helpers != NULL else 0
-    job.running = count
     job.n_shares = count + 1
     memset(job.taken, 0, job.n_shares * sizeof(long))
     for k in range(count):
         hire(helpers + k, job, worker.caller.errors, False)
         helpers[k].share = k + 1
-        helpers[k].thread.run = help_out
-        helpers[k].thread.argument = helpers + k
-        if not chmm_start(&helpers[k].thread):
-            chmm_add(&job.running, -1)
+        send_helper(helpers + k)
     take_units(worker)
+    for k in range(count):
+        withdraw(helpers + k)
     wait_for_helpers(worker)
     for k in range(count):
         if worker.status in (OK, STOPPED) and helpers[k].status != OK:
