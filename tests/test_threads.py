@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from models import Parameters, random_model
+from models import Parameters, assert_logs, assert_probabilities, random_model
 from processes import run_python
 
 import chmm
@@ -208,3 +208,25 @@ def test_a_helper_from_an_earlier_call_rounds_as_its_new_caller_does():
     """,
     )
     assert output == "0"
+
+
+@pytest.mark.parametrize("huge", [0, 300_000])
+def test_a_host_of_tiny_sequences_gets_each_its_own_answer(huge):
+    parameters = random_model("dense", 3)
+    kinds = [np.array(kind, np.uint8) for kind in ([], [4], [0, 2], [3, 1], [1, 0, 2], [2, 2, 4])]
+    chosen = np.random.default_rng(0).integers(len(kinds), size=300_001)
+    lengths = np.insert(np.array([len(kind) for kind in kinds])[chosen], 70_000, huge)
+    before = lengths[:70_000].sum()
+    long = random_symbols([huge]).values
+    values = np.insert(np.concatenate([kinds[k] for k in chosen]), before, long)
+    model, x = parameters.build(), chmm.Sequences(values, lengths=lengths)
+
+    solved = [parameters.solve(kind) for kind in kinds[1:]]
+    scores = np.array([0, *(each.log_likelihood for each in solved)])[chosen]
+    assert_logs(model.log_likelihood(x), np.insert(scores, 70_000, model.log_likelihood(long)))
+    tables = [np.empty((0, 3)), *(each.posteriors for each in solved)]
+    posteriors = np.delete(model.posteriors(x).values, np.s_[before : before + huge], axis=0)
+    assert_probabilities(posteriors, np.concatenate([tables[k] for k in chosen]))
+    one, three = (model.expected_counts(x, threads=threads) for threads in (1, 3))
+    assert one.n_steps == len(values)
+    assert np.array_equal(one.transitions, three.transitions)

@@ -4,7 +4,7 @@
 cdef Status sweep_pieces(Worker* worker, Piece** pieces, int count) noexcept nogil:
     """Up to LANES pieces, longest first. Those that would leave the lanes idle go alone."""
     cdef const Model* model = worker.task.model
-    cdef double steps = 0
+    cdef int64_t steps = 0
     cdef int k, together
     cdef Status status = OK
     for k in range(count):
@@ -61,15 +61,18 @@ cdef Status sweep_sequences(Worker* worker, int64_t first, int64_t stop) noexcep
     cdef int64_t sequences[LANES]
     cdef int64_t position, sequence, length
     cdef int k, count = 0
+    cdef Piece whole = passage(0, 0, job.entry, job.exit)
+    whole.opens = True
+    whole.closes = job.with_end
     for position in range(first, stop):
         sequence = sequence_at(job, position)
         length = length_of(job, sequence)
         if length == 0:
             job.scores[sequence] = empty_score(job.task.model, job.with_end)
         elif length <= job.own:
-            pieces[count] = passage(job.bounds[sequence], length, job.entry, job.exit)
-            pieces[count].opens = True
-            pieces[count].closes = job.with_end
+            pieces[count] = whole
+            pieces[count].first = job.bounds[sequence]
+            pieces[count].length = length
             if job.weights != NULL:
                 pieces[count].weight = job.weights[sequence]
             if job.pair_bounds != NULL:
@@ -87,6 +90,7 @@ cdef Status do_unit(Worker* worker, const Unit* unit) noexcept nogil:
     cdef Job* job = worker.job
     cdef Py_ssize_t size = job.task.model.n_statistics
     cdef int64_t stop, first = unit.first
+    cdef uint16_t spare[SHORT_SEGMENT]
     cdef Status status = OK
     worker.failures = 0
     worker.task.operation = job.task.operation
@@ -96,8 +100,10 @@ cdef Status do_unit(Worker* worker, const Unit* unit) noexcept nogil:
     if unit.statistics != NULL:
         memset(unit.statistics, 0, job.unit_statistics * sizeof(double))
     while first < unit.stop and status == OK:
+        if job.units_sort and first % SHORT_SEGMENT == 0:
+            sort_segment(job, first, spare)
         # A bundle must not straddle two segments, which are sorted separately.
-        stop = min(first + LANES, unit.stop, (first // SEGMENT + 1) * SEGMENT)
+        stop = min(first + LANES, unit.stop, (first // LONG_SEGMENT + 1) * LONG_SEGMENT)
         if unit.of_pieces:
             status = sweep_cut_pieces(worker, job.queue + first, <int>(stop - first))
         else:

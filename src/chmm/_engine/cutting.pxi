@@ -89,14 +89,11 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
     cdef bint spills = backward and job.longest > job.kernel.lattice_span(&job.task)
     if job.longest < SHORTEST_CUT or not (spills or 4 * LANES * job.longest > job.total):
         return OK
-    cdef int64_t sequence = 0
-    while length_of(job, sequence) < job.longest:
-        sequence += 1
     # A chain that never forgets loses a small share of its time to the probe.
     cdef double uncut = max(job.longest * model.serial_cost, job.total * bundle_cost(job) / LANES)
     cdef double tenth = uncut * passes(job) / 10 / bundle_cost(job)
     cdef double limit = min(job.longest / 6.0, tenth, 4096 + tenth / 4)
-    cdef Status status = probe(worker, sequence, <int64_t>limit)
+    cdef Status status = probe(worker, next_longer(job, 0, job.longest - 1), <int64_t>limit)
     if job.overlap:
         job.own = piece_length(job, job.overlap)
         if job.longest < job.own + job.own // 2:
@@ -106,13 +103,13 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
 
 cdef Status cut_pieces(Job* job) noexcept nogil:
     cdef Py_ssize_t k = 0, n = job.task.model.n_states
-    cdef int64_t sequence, first, left
+    cdef int64_t first, left, sequence = next_longer(job, 0, job.own)
     cdef int64_t ahead = job.overlap if job.task.operation >= POSTERIORS else 0
     cdef double* seam
     cdef Piece* piece
-    for sequence in range(job.n_sequences):
-        if length_of(job, sequence) > job.own:
-            job.n_pieces += <Py_ssize_t>((length_of(job, sequence) + job.own - 1) // job.own)
+    while sequence < job.n_sequences:
+        job.n_pieces += <Py_ssize_t>((length_of(job, sequence) + job.own - 1) // job.own)
+        sequence = next_longer(job, sequence + 1, job.own)
     job.pieces = <Piece*>malloc(job.n_pieces * sizeof(Piece))
     job.queue = <Piece**>malloc(job.n_pieces * sizeof(Piece*))
     job.marks = <uint8_t*>malloc(job.n_pieces)
@@ -121,9 +118,9 @@ cdef Status cut_pieces(Job* job) noexcept nogil:
         return NO_MEMORY
     job.flat = job.seams + job.n_pieces * 6 * n
     set_vector(job, job.flat, False)
-    for sequence in range(job.n_sequences):
-        if length_of(job, sequence) <= job.own:
-            continue
+    sequence = -1
+    while k < job.n_pieces:
+        sequence = next_longer(job, sequence + 1, job.own)
         for first from job.bounds[sequence] <= first < job.bounds[sequence + 1] by job.own:
             left = job.bounds[sequence + 1] - first
             seam = job.seams + k * 6 * n
@@ -161,13 +158,12 @@ cdef inline void sort_queue(Piece** queue, Py_ssize_t count) noexcept nogil:
 cdef void join_pieces(Job* job) noexcept nogil:
     """Sum each cut sequence's score, and shift its tables by the score before each piece."""
     cdef Py_ssize_t k = 0, n = job.task.model.n_states
-    cdef int64_t sequence, cell
+    cdef int64_t cell, sequence = -1
     cdef double total, error
     cdef Piece* piece
     cdef double* table = <double*>job.task.output
-    for sequence in range(job.n_sequences):
-        if length_of(job, sequence) <= job.own:
-            continue
+    while k < job.n_pieces:
+        sequence = next_longer(job, sequence + 1, job.own)
         total = error = 0
         while True:
             piece = job.pieces + k

@@ -4,7 +4,8 @@
 # so the bits do not depend on the threads.
 
 cdef enum:
-    SEGMENT = 1 << 16  # sequences are sorted by length within runs of this many
+    LONG_SEGMENT = 1 << 16
+    SHORT_SEGMENT = 1 << 12
     MOST_UNITS = 256
 
 
@@ -32,6 +33,8 @@ cdef struct Job:
     int64_t longest
     bint ragged
     uint16_t* order  # NULL if the sequences are in order as they are
+    int64_t segment  # they are sorted by length within runs of this many
+    bint units_sort  # each unit holds whole segments, and sorts them itself
 
     # Sequences longer than `own` are cut into pieces of that many steps.
     int64_t own
@@ -45,7 +48,8 @@ cdef struct Job:
 
     Unit* units
     Py_ssize_t n_units
-    double* statistics
+    double* totals  # the statistics, summed
+    void* statistics  # the units' own
     Py_ssize_t unit_statistics  # doubles for each unit
 
     int threads
@@ -83,7 +87,22 @@ cdef inline int64_t length_of(const Job* job, int64_t sequence) noexcept nogil:
 
 
 cdef inline int64_t sequence_at(const Job* job, int64_t position) noexcept nogil:
-    return position if job.order == NULL else position // SEGMENT * SEGMENT + job.order[position]
+    return position if job.order == NULL else (position & -job.segment) + job.order[position]
+
+
+cdef inline int64_t whole_length(const Job* job, int64_t sequence) noexcept nogil:
+    """Zero for a sequence that was cut."""
+    cdef int64_t length = length_of(job, sequence)
+    return length if length <= job.own else 0
+
+
+cdef int64_t next_longer(const Job* job, int64_t sequence, int64_t steps) noexcept nogil:
+    """The first from `sequence` on with more than `steps` steps, or `n_sequences`."""
+    cdef int64_t stop
+    while sequence < job.n_sequences and length_of(job, sequence) <= steps:
+        stop = min(sequence + 64, job.n_sequences)
+        sequence = stop if job.bounds[stop] - job.bounds[sequence] <= steps else sequence + 1
+    return sequence
 
 
 cdef inline bint is_last(const Job* job, const Piece* piece) noexcept nogil:

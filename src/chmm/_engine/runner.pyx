@@ -6,11 +6,12 @@ from cpython.object cimport PyObject
 from libc.math cimport INFINITY, fabs, floor
 from libc.stdint cimport INT64_MAX, int64_t, intptr_t, uint8_t, uint16_t
 from libc.stdlib cimport calloc, free, malloc, qsort
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from chmm._engine.alone cimport (
     add_exactly, aligned, empty_score, passage, skips_fast_form, task_for,
 )
+from chmm._engine.buffers cimport new_matrix, new_vector
 from chmm._engine.elements cimport element_of
 from chmm._engine.prepared cimport Caller, Prepared, reversed_model
 from chmm._engine.system cimport *
@@ -18,8 +19,6 @@ from chmm._kernels.constants cimport NEGLIGIBLE, SEAM_TOLERANCE
 from chmm._kernels.types cimport *
 
 from contextlib import contextmanager
-
-import numpy as np
 
 from chmm._engine.cores import default_threads
 
@@ -72,16 +71,15 @@ def serial_only():
 
 
 cdef void measure(Job* job) noexcept nogil:
-    cdef int64_t sequence, shortest = INT64_MAX, longest = 0
+    cdef int64_t sequence, longest = 0
     for sequence in range(job.n_sequences):
-        shortest = min(shortest, length_of(job, sequence))
         longest = max(longest, length_of(job, sequence))
     job.total = job.bounds[job.n_sequences] - job.bounds[0]
     job.longest = longest
-    job.ragged = shortest < longest
+    job.ragged = longest > 0 and job.total // longest < job.n_sequences
 
 
-cdef Status do_job(Job* job, PyObject* errors, double* statistics) noexcept nogil:
+cdef Status do_job(Job* job, PyObject* errors) noexcept nogil:
     cdef Worker worker
     cdef Status status = OK
     hire(&worker, job, errors, True)
@@ -101,8 +99,8 @@ cdef Status do_job(Job* job, PyObject* errors, double* statistics) noexcept nogi
         status = mend_seams(&worker)
     if status == OK and job.n_pieces:
         join_pieces(job)
-    if status == OK and statistics != NULL:
-        sum_statistics(job, statistics)
+    if status == OK and job.totals != NULL:
+        sum_statistics(job)
     free(worker.memory)
     free(job.order)
     free(job.pieces)
@@ -116,6 +114,12 @@ cdef Status do_job(Job* job, PyObject* errors, double* statistics) noexcept nogi
 
 cdef inline void* data_of(cnp.ndarray array) noexcept:
     return NULL if array is None else cnp.PyArray_DATA(array)
+
+
+cdef cnp.ndarray aligned_vector(Py_ssize_t size):
+    cdef cnp.ndarray room = new_vector(size + 7)
+    cdef Py_ssize_t skip = aligned(data_of(room)) - <double*>data_of(room)
+    return room[skip:skip + size]
 
 
 cdef int describe(
@@ -169,16 +173,16 @@ def run(
     cdef Model model = prepared.model
     cdef list errors = []
     cdef Status status
-    cdef cnp.npy_intp size = cnp.PyArray_SIZE(bounds) - 1
-    cdef cnp.ndarray scores = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(bounds) - 1
+    cdef cnp.ndarray scores = new_vector(size)
     cdef cnp.ndarray statistics = None
     if (<int64_t*>data_of(bounds))[size] > cnp.PyArray_SIZE(values) // model.n_columns:
         raise ValueError("the observations were changed after their lengths were checked")
     describe(&job, prepared, &model, operation, values, output)
     job.n_sequences = size
     if operation == COUNTS:
-        size = model.n_statistics
-        statistics = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
+        statistics = aligned_vector(model.n_statistics)
+        job.totals = <double*>data_of(statistics)
     if operation == PREDICTED_TABLE:
         model = reversed_model(&model)
     job.task.best |= best
@@ -193,16 +197,15 @@ def run(
     measure(&job)
     job.task.large_output = job.total * result_columns(&job.task) * sizeof(double) >= LARGE_OUTPUT
 
-    cdef double* totals = <double*>data_of(statistics)
     cdef bint large = work_of(&job) > THREAD_WORTHY
     job.shares_cores = threads == 0
     job.threads = threads or (default_threads() if large else 1)
     if not large and job.total * model.serial_cost < GIL_WORTHY:
-        status = do_job(&job, <PyObject*>errors, totals)
+        status = do_job(&job, <PyObject*>errors)
     else:
         with nogil:
             chmm_add(&busy_threads, 1)
-            status = do_job(&job, <PyObject*>errors, totals)
+            status = do_job(&job, <PyObject*>errors)
             chmm_add(&busy_threads, -1)
     raise_for(status, errors)
     return scores, statistics
