@@ -5,7 +5,7 @@ cdef enum:
     LEAST_SKIPPING = 32  # states: with fewer, finding the possible ones takes too long
     MOST_LISTED = 128
     MOST_HELD = 6  # states whose row may stay in registers
-    LEAST_LARGE = 129  # states whose weights and rows lie far out in the cache
+    LEAST_LARGE = 40  # states whose weights and rows lie far out in the cache
 
 
 cdef inline void dense_tile(
@@ -23,7 +23,7 @@ cdef inline void dense_tile(
     add_term(best, serial, rows, vectors, n, weights, source, held, 0, True, totals)
     for i in range(1, n):
         if large:
-            prefetch(weights + (i + 128) * SLICE)
+            prefetch(weights + (i + min(n // 2, 128)) * SLICE)
             if i < 64 and i & 3 == 1 and steps.emissions != NULL:
                 prefetch(steps.emissions + at + 2 * (i - 1))
                 prefetch(far + at + 2 * (i - 1))
