@@ -7,6 +7,7 @@ import pytest
 from families import Exponential
 
 import chmm
+from chmm._training.parameters import combined
 
 CHAIN = [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]]
 WEATHER = chmm.Categorical([[0.8, 0.2], [0.3, 0.7]], symbols=["dry", "wet"])
@@ -64,3 +65,21 @@ def test_bad_members(families):
 def test_fit_needs_a_family_for_every_column(options):
     with pytest.raises((ValueError, TypeError), match="families"):
         chmm.fit(np.ones((9, 2)), 2, chmm.Independent, **options)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_member_s_rows_sum_to_one_when_counting_parameters(nested):
+    member = chmm.Independent([WEATHER]) if nested else WEATHER
+    model = chmm.HMM(*CHAIN, chmm.Independent([chmm.Poisson([1, 6]), member]))
+    x = model.sample(300, seed=0).observations
+    fit = chmm.baum_welch(model, x, frozen=["0.rates"], max_iter=2, tol=None)
+    assert fit.n_parameters == 1 + 2 + 2
+
+
+def test_extrapolation_leaves_a_member_s_probabilities_positive():
+    before, after = (
+        chmm.HMM(*CHAIN, chmm.Independent([chmm.Categorical([[p, 1 - p], [0.5, 0.5]])]))
+        for p in (0.4, 0.1)
+    )
+    probs = combined([before, after], [-1]).emissions.families[0].probs
+    np.testing.assert_allclose(probs, [[0.005 / 1.205, 1.2 / 1.205], [0.5, 0.5]])

@@ -50,7 +50,7 @@ class Independent(CompiledFamily):
         self._fits_in_one_pass = all(family._fits_in_one_pass for family in families)
         self._has_jumps = any(family._has_jumps for family in families)
         self._has_quantiles = all(family._has_quantiles for family in families)
-        self._distributions = tuple(
+        self._sum_to_one = tuple(
             f"{n}.{name}" for n, family in enumerate(families) for name in family._sum_to_one
         )
 
