@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
+from families import Exponential
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import run_python
 
@@ -405,3 +406,20 @@ def test_order_by_any_kind_of_time(kind, days):
     table.loc[3, "time"] = None
     with pytest.raises(ValueError, match="missing"):
         chmm.Sequences.from_table(table, "id", "x", "time")
+
+
+@pytest.mark.parametrize("n_rows", [5, 3000])
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_table_for_each_step_comes_back_as_an_array(library, n_rows):
+    x = PLAIN.sample(n_rows, seed=0).observations
+    frame = library.DataFrame({"a": x[:, 0], "b": x[:, 1]})
+    assert_array_equal(PLAIN.emissions.cdf(frame), PLAIN.emissions.cdf(x), strict=True)
+
+
+def test_a_result_in_column_order_keeps_its_rows_in_polars():
+    class ByState(Exponential):
+        def cdf(self, x):
+            return np.asfortranarray(super().cdf(x))
+
+    family, x = chmm.Independent([ByState([1, 9])]), np.linspace(0, 9, 3000)
+    assert_allclose(family.cdf(pl.Series(x)).to_numpy(), -np.expm1(-x[:, None] / [1, 9]))

@@ -176,8 +176,8 @@ def as_rows(columns: list[Array] | Array, places: Ints | None = None) -> Array:
 
 
 def as_columns(rows: Array) -> Array:
-    """The transpose of contiguous rows of numbers, itself contiguous."""
-    if rows.size <= SMALL:
+    """The transpose of rows of numbers, contiguous."""
+    if rows.size <= SMALL or not rows.flags.c_contiguous:
         return rows.T.copy()
     columns = np.empty(rows.shape[::-1], rows.dtype)
     transpose(list(columns), rows, None, False)

@@ -128,8 +128,8 @@ class Batch:
             yield own
 
     def per_step(self, result: Array) -> Any:
-        """A number, a state or a row of states for each step, as the caller should get it."""
-        if self.table is None:
+        """A result for each step, as the caller should get it. No frame holds a table for each."""
+        if self.table is None or result.ndim > 2:
             return result if self.single else Sequences._joined(result, self.bounds)
         of_states = result.ndim > 1 or result.dtype.kind == "i"
         return self._on_rows(self.table, result, self.names.states if of_states else None)
