@@ -7,7 +7,7 @@ from models import assert_logs
 from normals import assert_climbs, sticky
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import Reference
-from scipy import stats
+from scipy import special, stats
 
 import chmm
 
@@ -42,6 +42,15 @@ def test_narrow_distributions_are_normal(simd):
     assert_allclose(logs, stats.norm.logpdf(z * 2**-20, scale=2**-20), atol=1e-8)
 
 
+@pytest.mark.parametrize("concentration", [30, 45, 300, 400, 450, 490])
+def test_rounding_does_not_build_up_where_angles_score_nearly_zero(simd, concentration):
+    peak = -np.log(2 * np.pi * special.i0e(concentration))
+    x = 1 + 2 * np.arcsin(np.sqrt(peak / concentration / 2)) * np.linspace(0.999, 1.001, 700)
+    logs = peak - 2 * concentration * np.sin((x.astype(np.longdouble) - 1) / 2) ** 2
+    model = chmm.HMM([1], [[1]], chmm.VonMises([1], [concentration]))
+    assert_logs(model.log_likelihood(x), logs.sum())
+
+
 @pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize(
     ("build", "oracle"),
@@ -53,7 +62,7 @@ def test_narrow_distributions_are_normal(simd):
 def test_a_narrow_state_does_not_change_the_others(simd, build, oracle, missing):
     """It sends every state to the centred form, from the linear one."""
     rng = np.random.default_rng(0)
-    sizes = rng.uniform(0.5, 90, (6, 5))
+    sizes = rng.uniform(0.5, 45, (6, 5))
     x = sticky(build(sizes)).sample(700, rng).observations
     x[rng.random(x.shape) < missing] = np.nan
     labels, statistics = rng.integers(5, size=700), []

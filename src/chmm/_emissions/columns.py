@@ -13,7 +13,6 @@ from chmm._emissions.parts import Part, Support
 from chmm._typing import Array, Floats
 
 LANES = 16
-MOST_CANCELLED = 500  # terms of a log-density beyond this call for a centred form
 NEVER = -(2.0**900)  # see _kernels/families/linear.pxi
 COUNTS = Support(0, 1e15, True, "counts are whole numbers from 0 to 1e15")
 
