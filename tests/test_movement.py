@@ -51,6 +51,20 @@ def test_rounding_does_not_build_up_where_angles_score_nearly_zero(simd, concent
     assert_logs(model.log_likelihood(x), logs.sum())
 
 
+@pytest.mark.parametrize("shape", [28, 100, 150, 154, 200])
+def test_rounding_does_not_build_up_where_amounts_score_nearly_zero(simd, shape):
+    scale = np.longdouble(2 / shape)
+    constant = np.log(np.arange(1, shape, dtype=np.longdouble)).sum() + shape * np.log(scale)
+
+    def logs(x):
+        return (shape - 1) * np.log(x) - x / scale - constant
+
+    grid = np.linspace(2, 3, 200_001)
+    x = grid[np.abs(logs(grid.astype(np.longdouble))).argmin()] + np.linspace(-1e-4, 1e-4, 2000)
+    model = chmm.HMM([1], [[1]], chmm.Gamma([shape], [float(scale)]))
+    assert_logs(model.log_likelihood(x), logs(x.astype(np.longdouble)).sum())
+
+
 @pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize(
     ("build", "oracle"),

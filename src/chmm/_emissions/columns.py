@@ -13,6 +13,9 @@ from chmm._emissions.parts import Part, Support
 from chmm._typing import Array, Floats
 
 LANES = 16
+# A linear form's weights are rounded once, so it errs the same way at every step, by about
+# 1e-16 times its terms. Larger terms than this call for a centred form.
+MOST_CANCELLED = 50
 NEVER = -(2.0**900)  # see _kernels/families/linear.pxi
 COUNTS = Support(0, 1e15, True, "counts are whole numbers from 0 to 1e15")
 

@@ -13,7 +13,6 @@ from chmm._engine import special
 from chmm._typing import Array, Floats, Ints
 
 AMOUNTS = Support(0, 1e290, False, "a gamma observation lies between 0 and 1e290")
-MOST_CANCELLED = 500  # terms of a log-density beyond this call for a centred form
 LEAST_SHAPE = 1e-12
 MOST_SHAPE = 1e12  # the floor of the spread: a millionth of the mean
 
@@ -46,7 +45,7 @@ class Gamma(columns.ColumnFamily):
             _checks.require_all("shapes * scales", means, means < 1e300, "that is too large")
             log_means = np.log(means)
             log_peaks = special.log_gamma_peak(shapes) + np.log1p(-zeros)
-            narrow = shapes * (1 + np.abs(log_means)) > MOST_CANCELLED
+            narrow = shapes * (1 + np.abs(log_means)) > columns.MOST_CANCELLED
             rates, log_zeros = 1 / scales, np.log(zeros)
         fields = (means, log_means, rates, log_peaks, log_zeros, narrow)
         weights = (shapes - 1, -rates, log_peaks + shapes * (1 - log_means), log_zeros)

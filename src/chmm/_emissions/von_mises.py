@@ -13,7 +13,6 @@ from chmm._engine import special
 from chmm._typing import Array, Floats, Ints
 
 ANGLES = Support(-1e6, 1e6, False, "an angle is in radians, between -1e6 and 1e6")
-MOST_LINEAR = 50  # the linear form is off by about 1e-16 times the concentration, at every step
 MOST_CONCENTRATION = 1e12  # the floor of the spread: a millionth of a radian
 
 
@@ -39,7 +38,7 @@ class VonMises(columns.ColumnFamily):
         fields = (np.sin(means / 2), np.cos(means / 2), concentrations, log_peaks)
         pulls = concentrations * np.cos(means), concentrations * np.sin(means)
         weights = (*pulls, log_peaks - concentrations, np.zeros(self._shape))
-        linear = _checks.all_of(concentrations < MOST_LINEAR)
+        linear = _checks.all_of(concentrations < columns.MOST_CANCELLED)
         self._set_fields("von_mises", ANGLES, 3, fields, weights if linear else ())
 
     @property
