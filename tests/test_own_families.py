@@ -194,3 +194,28 @@ def test_pooling_gets_rows_like_the_other_methods(x, joined):
     family, options = (chmm.Independent, {"families": [Mine]}) if joined else (Mine, {})
     (scales,) = chmm.fit(x, 1, family, **options).model.emissions.parameters.values()
     assert scales == pytest.approx([100.5])
+
+
+def test_rows_that_sum_to_one_count_one_parameter_less():
+    class Coins(chmm.Emissions):
+        def __init__(self, probs):
+            self.probs, self.n_states = np.asarray(probs), len(probs)
+
+        @property
+        def parameters(self):
+            return {"probs": self.probs}
+
+        def log_density(self, x):
+            return np.log(self.probs.T[x.astype(int)])
+
+        def statistics(self, x, posteriors):
+            return posteriors.T @ np.eye(3)[x.astype(int)]
+
+        def estimate(self, statistics):
+            return {"probs": statistics / statistics.sum(axis=1, keepdims=True)}
+
+    coins = Coins([[0.6, 0.3, 0.1], [0.2, 0.3, 0.5]])
+    model = sticky(chmm.Independent([chmm.Poisson([1, 6]), coins]))
+    x = np.random.default_rng(0).integers(3, size=(100, 2))
+    fit = chmm.baum_welch(model, x, frozen=["0.rates"], max_iter=1, tol=None)
+    assert fit.n_parameters == 1 + 2 + 4

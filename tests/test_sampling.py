@@ -96,3 +96,17 @@ def test_seeds():
 def test_bad_lengths(n_steps):
     with pytest.raises((ValueError, TypeError), match="n_steps"):
         BOXES.build().sample(n_steps)
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        chmm.Categorical([[0.5, 0.5], [0.1, 0.9]]),
+        chmm.GaussianMixture([[0.5, 0.5]] * 2, [[0, 1], [2, 3]], [[1, 1]] * 2),
+    ],
+)
+@pytest.mark.parametrize("held", [list, np.int32, np.uint8, lambda s: np.repeat(s, 2)[::2]])
+def test_a_family_takes_states_in_any_form(family, held):
+    states = np.arange(50) % 2
+    drawn, expected = (family.sample(s, np.random.default_rng(0)) for s in (held(states), states))
+    np.testing.assert_array_equal(drawn, expected)

@@ -72,6 +72,7 @@ def row_distributions(probabilities: Floats) -> Distributions:
 
 def draw_from_rows(table: Distributions, rows: Ints, rng: "np.random.Generator") -> Ints:
     """One column number from each of the given rows."""
+    rows = np.ascontiguousarray(np.asarray(rows).astype(np.int64, casting="safe", copy=False))
     drawn = np.empty(len(rows), dtype=np.int64)
     for first in range(0, len(rows), BLOCK):
         block = slice(first, first + BLOCK)

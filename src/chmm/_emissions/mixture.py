@@ -139,4 +139,5 @@ class GaussianMixture(NormalFamily):
 
     def sample(self, states: Ints, rng: "np.random.Generator") -> Floats:
         within = _sampling.draw_from_rows(_sampling.row_distributions(self._weights), states, rng)
-        return self._components.sample(states * self._weights.shape[1] + within, rng)
+        firsts = np.asarray(states, np.int64) * self._weights.shape[1]
+        return self._components.sample(firsts + within, rng)

@@ -125,7 +125,8 @@ class Rules:
 
 def _n_free(values: Floats, is_distribution: bool) -> int:
     """Fitted values coincide where they are tied or mirrored, and hardly ever otherwise."""
-    if is_distribution:
+    # A user's family does not say which of its parameters are distributions.
+    if is_distribution or (values.ndim > 1 and np.allclose(values.sum(axis=-1), 1, 0, 1e-12)):
         return int(np.count_nonzero(values) - values.size // values.shape[-1])
     return len(set(values[values != 0].tolist()))
 
