@@ -184,3 +184,18 @@ def test_data_without_spread(family, kind, value):
     x = np.full((777, 3), value)
     fit = climb(sticky(family.pooled(x, 2, kind)), x, 4)
     assert_climbs(fit.history + 1)
+
+
+@pytest.mark.parametrize("kind", ["diagonal", "full"])
+@pytest.mark.parametrize("n", [1, 6])
+@pytest.mark.parametrize("offset", [0, 5, 15, 22, 23, 500, 1e9])
+def test_densities_keep_their_digits_at_any_distance_from_zero(simd, kind, n, offset):
+    rng = np.random.default_rng(0)
+    means = offset - rng.random((5, n))
+    x = offset + rng.normal(size=(200, n))
+    roots = np.eye(n) + (kind == "full") * np.tri(n, k=-1) / 16
+    covariances = [roots @ roots.T if kind == "full" else np.ones(n)] * 5
+    z = (x[:, None].astype(np.longdouble) - means) @ np.linalg.inv(roots).T
+    expected = -0.5 * (z**2).sum(axis=2) - 0.5 * n * np.log(2 * np.pi)
+    logs = chmm.Gaussian(means, covariances).log_density(x)
+    assert_allclose(logs, expected.astype(float), rtol=4e-15)

@@ -5,7 +5,7 @@ of the statistics are those of _kernels/families/normals.pxi.
 """
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, M_PI, log, sqrt
+from libc.math cimport INFINITY, M_PI, fabs, log, sqrt
 from libc.string cimport memcpy, memset
 
 from chmm._engine.buffers cimport contiguous, doubles, new_like, new_vector
@@ -16,6 +16,7 @@ include "triangles.pxi"
 
 cdef double LEAST = 1e-80  # below this weight, weighted squares may have underflowed
 cdef double RESOLUTION = 1e-13  # a variance this small beside a squared offset is lost to rounding
+cdef double NEAR = 16  # scaled means up to this cost a density less than one digit
 
 LEAST_WEIGHT = LEAST
 
@@ -59,21 +60,35 @@ cdef inline Moments moments_of(Stack stack, double* statistics, Py_ssize_t c) no
     return Moments(at - 2, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n)
 
 
+cdef bint set_shift(
+    const double* scales, const double* means, Py_ssize_t count, double* shift
+) noexcept:
+    """Return whether its terms are small enough for the kernels to use it."""
+    cdef Py_ssize_t k
+    cdef double size = 0
+    for k in range(count):
+        shift[0] -= scales[k] * means[k]
+        size += fabs(scales[k] * means[k])
+    return size <= NEAR
+
+
 def packed(cnp.ndarray means, cnp.ndarray covariances, cnp.ndarray log_weights=None):
     """The kernels' parameters. A family's own may follow them."""
     cdef Stack stack = stack_of(means, covariances)
     cdef Py_ssize_t c, i, j, n = stack.n, count = stack.count, full = stack.diagonal > 1
     cdef Py_ssize_t n_marginals = (n + 1) * (n + 1) if full else n
-    cdef cnp.npy_intp size = 1 + n + count * (2 + n + stack.size + n_marginals)
+    cdef cnp.npy_intp size = 2 + n + count * (2 + 2 * n + stack.size + n_marginals)
     cdef cnp.ndarray result = cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, 0)
     cdef cnp.ndarray spare = new_vector(2 * stack.size)
     cdef double* root = doubles(spare)
     cdef double* upper = root + stack.size
-    cdef double* peaks = doubles(result) + 1 + n
-    cdef double* scales = peaks + count * (1 + n)
+    cdef double* peaks = doubles(result) + 2 + n
+    cdef double* shifts = peaks + count * (1 + n)
+    cdef double* scales = shifts + count * n
     cdef double* marginals = scales + count * stack.size
     cdef double* extras = marginals + count * n_marginals
     cdef double peak
+    cdef bint near = True
     doubles(result)[0] = full
     memcpy(peaks + count, stack.means, count * n * sizeof(double))
     if log_weights is not None:
@@ -95,9 +110,14 @@ def packed(cnp.ndarray means, cnp.ndarray covariances, cnp.ndarray log_weights=N
                 marginals[i * (n + 1) + j] = marginals[j * (n + 1) + i] = dot(
                     upper + i * n + i, upper + j * n + i, n - i
                 )
+            near &= set_shift(
+                scales + i * (n if full else 1), stack.means + c * n + (0 if full else i),
+                i + 1 if full else 1, shifts + c * n + i,
+            )
         peaks[c] += extras[c]
         scales += stack.size
         marginals += n_marginals
+    doubles(result)[1] = near
     return result
 
 

@@ -14,6 +14,11 @@ cdef inline vec zeros() noexcept nogil:
     return splat(0)
 
 
+cdef inline vec if_seen(vec x, vec value) noexcept nogil:
+    """Zero where x is missing."""
+    return if_equal(x, x, value, zeros())
+
+
 cdef inline void horner(int count, vec* totals, const vec* r, double coefficient) noexcept nogil:
     cdef int i
     for i in range(count):

@@ -121,7 +121,7 @@ cdef inline void gather_pulls(
     cdef vec deviation
     for i in range(n):
         deviation = sub(load(values_of(gaps) + i * WIDTH), splat(means[i]))
-        store(solver.spare + i * WIDTH, where_seen(deviation, deviation))
+        store(solver.spare + i * WIDTH, if_seen(deviation, deviation))
     for i in range(0, gaps.n_affected, 8):
         if gaps.n_affected - i > 4:
             pull_tile(8, solver, affected_of(gaps, n) + i, gaps.n_affected - i)

@@ -16,10 +16,6 @@ cdef inline vec or_zero(vec x) noexcept nogil:
     return if_equal(x, x, x, zeros())
 
 
-cdef inline vec if_seen(vec x, vec value) noexcept nogil:
-    return if_equal(x, x, value, zeros())
-
-
 cdef inline vec or_impossible(vec total) noexcept nogil:
     return if_less(total, splat(NEVER / 2), splat(-INFINITY), total)
 

@@ -1,10 +1,6 @@
 # Missing cells under diagonal covariances, where each column is simply left out.
 
 
-cdef inline vec where_seen(vec x, vec value) noexcept nogil:
-    return if_equal(x, x, value, zeros())
-
-
 cdef inline void masked_tile(
     int count, Rows rows, const double* scales, const double* marginals, const double* bases,
     double* out, Py_ssize_t stride,
@@ -67,8 +63,8 @@ cdef void masked_moments(
             weight = load(weights.values + t * weights.stride + lane)
             for i in range(column_tile()):
                 x = centred(rows, min(column + i, last), t * rows.stride + lane)
-                sums[0][i] = add(sums[0][i], where_seen(x, weight))
-                x = where_seen(x, x)
+                sums[0][i] = add(sums[0][i], if_seen(x, weight))
+                x = if_seen(x, x)
                 weighted = mul(weight, x)
                 sums[1][i] = add(sums[1][i], weighted)
                 sums[2][i] = fma(weighted, x, sums[2][i])

@@ -16,6 +16,7 @@ cdef struct Normals:
     const double* origin  # a zero for each column
     const double* peaks  # the log-density at the mean
     const double* means
+    const double* shifts  # see `Rows`
     const double* scales
     const double* marginals  # each column's own peak or, if full, the precision
     const double* extras  # the family's own parameters
@@ -45,10 +46,11 @@ cdef inline Normals normals_of(const Part* part, const Block* block) noexcept no
     g.n_columns = n
     g.full = part.parameters[0] != 0
     g.n_scales = n * n if g.full else n
-    g.origin = part.parameters + 1
+    g.origin = part.parameters + 2
     g.peaks = g.origin + n
     g.means = g.peaks + count
-    g.scales = g.means + count * n
+    g.shifts = g.means + count * n if part.parameters[1] else NULL
+    g.scales = g.means + 2 * count * n
     g.marginals = g.scales + count * g.n_scales
     g.extras = g.marginals + count * ((n + 1) * (n + 1) if g.full else n)
     g.deviations = block.scratch
@@ -85,7 +87,7 @@ cdef void complete_rows(
             peak, seen = splat(g.peaks[c]), zeros()
             for d in range(n):
                 value = sub(load(x + d * LANES), splat(g.means[c * n + d]))
-                store(deviations + d * LANES, where_seen(value, value))
+                store(deviations + d * LANES, if_seen(value, value))
                 seen = if_equal(value, value, splat(1), seen)
                 if not g.full:
                     peak = if_equal(value, value, peak, sub(peak, splat(g.marginals[c * n + d])))
@@ -133,7 +135,10 @@ cdef void solve_gaps(
 cdef inline Rows raw_rows(const Normals* g, Py_ssize_t c) noexcept nogil:
     cdef const Block* block = g.block
     cdef Py_ssize_t n = g.n_columns
-    return Rows(block.x, block.x_stride, block.steps, n, g.means + c * n, block.upcoming)
+    cdef const double* shifts = g.shifts
+    if shifts != NULL:
+        shifts += c * n
+    return Rows(block.x, block.x_stride, block.steps, n, g.means + c * n, shifts, block.upcoming)
 
 
 cdef inline Rows rows_for(
@@ -144,7 +149,7 @@ cdef inline Rows rows_for(
     if not block.missing:
         return raw_rows(g, c)
     complete_rows(g, c, weights, moments)
-    return Rows(g.deviations, n * LANES, block.steps, n, g.origin, block.upcoming)
+    return Rows(g.deviations, n * LANES, block.steps, n, g.origin, g.origin, block.upcoming)
 
 
 cdef inline void component_logs(
@@ -188,7 +193,7 @@ cdef void add_column_weights(
                 for lane from 0 <= lane < LANES by WIDTH:
                     x = load(g.block.x + t * g.block.x_stride + d * LANES + lane)
                     seen = add(
-                        seen, where_seen(x, load(weights.values + t * weights.stride + lane))
+                        seen, if_seen(x, load(weights.values + t * weights.stride + lane))
                     )
             total = sum_of(seen)
         out[d] += total

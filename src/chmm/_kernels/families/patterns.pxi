@@ -34,7 +34,7 @@ cdef inline vec count_seen(const double* x, Py_ssize_t n_columns) noexcept nogil
     cdef vec count = zeros()
     cdef Py_ssize_t d
     for d in range(n_columns):
-        count = add(count, where_seen(load(x + d * LANES), splat(1)))
+        count = add(count, if_seen(load(x + d * LANES), splat(1)))
     return count
 
 
@@ -56,7 +56,7 @@ cdef void list_gaps(Gaps* gaps, const Block* block, Py_ssize_t n) noexcept nogil
     for d in range(n):
         column = load(values + d * WIDTH)
         affected_of(gaps, n)[n_affected] = <int32_t>d
-        n_affected += any_less(where_seen(column, splat(1)), splat(1))
+        n_affected += any_less(if_seen(column, splat(1)), splat(1))
     gaps.n_affected = <int32_t>n_affected
 
 
