@@ -47,7 +47,7 @@ def test_alphabets_around_each_size_of_table(simd, n_symbols, n_states, gaps):
 
 
 @pytest.mark.parametrize("structure", ["dense", "left_to_right", "tiny"])
-@pytest.mark.parametrize("rare", [14, 15, 16, 62, 63, 64, 300])
+@pytest.mark.parametrize("rare", [14, 15, 16, 62, 63, 64, 255, 256, 1100])
 @pytest.mark.parametrize("gaps", [False, True])
 def test_counts_that_leave_the_table_in_some_blocks(simd, structure, rare, gaps):
     rng, rates = np.random.default_rng(rare), np.array([0.01, 2.0, 5.0])
@@ -75,3 +75,18 @@ def test_a_symbol_beyond_the_alphabet_is_not_taken_for_another(simd, dtype, valu
     x[1234] = value
     with pytest.raises(ValueError, match=f"{value}"):
         random_model("dense", 3).build().log_likelihood(chmm.Sequences(x, lengths=[100] * 32))
+
+
+@pytest.mark.parametrize("structure", ["dense", "left_to_right", "tiny"])
+@pytest.mark.parametrize("n_states", [2, 9])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_counts_in_the_hundreds(simd, structure, n_states, gaps):
+    """The longest sequence goes alone, in a workspace that the bundles' table shares."""
+    rng, rates = np.random.default_rng(0), np.linspace(70, 215, n_states)
+    sequences = [rng.poisson(rng.choice(rates, length)) for length in [*LENGTHS, 900, 3]]
+    check_all(
+        random_model(structure, n_states),
+        chmm.Poisson(rates),
+        with_gaps(sequences, rng) if gaps else sequences,
+        lambda x: np.nan_to_num(stats.poisson.logpmf(x[:, None], rates)),
+    )

@@ -1,10 +1,16 @@
 """Results too large for the cache are written another way. They must equal the small ones."""
 
+import pickle
+import sys
+import tracemalloc
+
 import numpy as np
 import pytest
 from models import random_model
 
 import chmm
+from chmm._checks import new_result
+from chmm._engine.rooms import is_cold
 
 CALLS = {
     "posteriors": lambda model, x: model.posteriors(x).values,
@@ -51,3 +57,59 @@ def test_no_posterior_is_over_one(simd):
         certain = model.posteriors(x).max(axis=1)[x < 3]
         assert certain.max() <= 1
         assert certain.min() > 1 - 1e-14
+
+
+@pytest.fixture
+def large():
+    """A model and two inputs whose posteriors are large enough for their memory to be kept."""
+    values = np.random.default_rng(0).integers(5, size=(2, 600_000))
+    return random_model("dense", 8).build(), *values
+
+
+def test_a_result_in_reused_memory_is_the_same(simd, large):
+    model, x, other = large
+    expected = model.posteriors(x)
+    model.posteriors(other)
+    again = model.posteriors(x)
+    assert is_cold(again) or sys.platform == "win32"
+    np.testing.assert_array_equal(again, expected)
+
+
+def test_memory_is_not_reused_while_any_view_of_it_lives(large):
+    model, x, other = large
+    result = model.posteriors(x)
+    view, buffer, expected = result[-5:].T, memoryview(result), result.copy()
+    del result
+    model.posteriors(other)
+    np.testing.assert_array_equal(buffer, expected)
+    del buffer
+    model.posteriors(other)
+    np.testing.assert_array_equal(view, expected[-5:].T)
+
+
+def test_a_zeroed_result_never_takes_reused_memory(large):
+    model, x, _ = large
+    shape = model.posteriors(x).shape
+    assert not new_result(shape, zeroed=True).any()
+
+
+def test_a_large_result_is_an_ordinary_array(large):
+    model, x, _ = large
+    result = model.posteriors(x)
+    result.flags.writeable = False
+    result.flags.writeable = True
+    result[0] = 7
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(result, 5)), result)
+
+
+def test_at_most_one_freed_result_is_kept(large):
+    model, x, _ = large
+    tracemalloc.start()
+    try:
+        results = [model.posteriors(x) for _ in range(4)]
+        size = results[0].nbytes
+        assert tracemalloc.get_traced_memory()[0] >= 3 * size
+        del results
+        assert tracemalloc.get_traced_memory()[0] < 1.5 * size
+    finally:
+        tracemalloc.stop()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from chmm._engine.rooms import large_vector
 from chmm._typing import Array, Floats
 
 SUM_TOLERANCE = 0.005 + 1e-12
@@ -141,13 +142,9 @@ def new_result(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = F
             f"the result would take {size / 2**30:,.1f} GiB (shape {shape}), "
             "which is more than this machine's memory"
         )
-    allocate = np.zeros if zeroed else np.empty
     if size < 1 << 20:
-        return allocate(shape, dtype)
-    # Vector stores are much faster when they do not straddle cache lines.
-    room = allocate(size // 8 + 7, dtype)
-    skip = -room.ctypes.data % 64 // 8
-    return room[skip : skip + size // 8].reshape(shape)
+        return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+    return large_vector(size // 8, dtype, zeroed).reshape(shape)
 
 
 def physical_memory() -> float:

@@ -86,10 +86,25 @@ cdef Status sweep_sequences(Worker* worker, int64_t first, int64_t stop) noexcep
     return status
 
 
+cdef inline int64_t* find_next(
+    const Job* job, const Unit* unit, int64_t first, int64_t* firsts
+) noexcept nogil:
+    """Where the bundle at `first` begins, if sorting has scattered it and is done; or NULL."""
+    cdef int k
+    if job.order == NULL or unit.of_pieces or first + LANES > unit.stop:
+        return NULL
+    if job.units_sort and first % SHORT_SEGMENT == 0:
+        return NULL
+    for k in range(LANES):
+        firsts[k] = job.bounds[sequence_at(job, first + k)]
+    return firsts
+
+
 cdef Status do_unit(Worker* worker, const Unit* unit) noexcept nogil:
     cdef Job* job = worker.job
     cdef Py_ssize_t size = job.task.model.n_statistics
     cdef int64_t stop, first = unit.first
+    cdef int64_t upcoming[LANES]
     cdef uint16_t spare[SHORT_SEGMENT]
     cdef Status status = OK
     worker.failures = 0
@@ -104,9 +119,11 @@ cdef Status do_unit(Worker* worker, const Unit* unit) noexcept nogil:
             sort_segment(job, first, spare)
         # A bundle must not straddle two segments, which are sorted separately.
         stop = min(first + LANES, unit.stop, (first // LONG_SEGMENT + 1) * LONG_SEGMENT)
+        worker.task.next_firsts = find_next(job, unit, stop, upcoming)
         if unit.of_pieces:
             status = sweep_cut_pieces(worker, job.queue + first, <int>(stop - first))
         else:
             status = sweep_sequences(worker, first, stop)
         first = stop
+    worker.task.next_firsts = NULL
     return status

@@ -57,26 +57,28 @@ cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogi
     return status
 
 
-cdef int64_t piece_length(const Job* job, int64_t overlap) noexcept nogil:
+cdef int64_t piece_length(const Job* job) noexcept nogil:
     """Short enough to fill the lanes of two threads and to stay in the cache, yet long enough
     that the overlap and the seams cost little.
     """
     cdef const Model* model = job.task.model
-    cdef bint backward = job.task.operation >= POSTERIORS
+    cdef bint backward = goes_back(job)
     cdef int64_t most_pieces = max(2 * LANES, min(MOST_PIECES, SEAM_ROOM // (6 * model.n_states)))
-    cdef int64_t span = job.kernel.lattice_span(&job.task)
+    cdef int64_t overlap = job.overlap, span = job.kernel.lattice_span(&job.task)
     cdef int64_t length = max(48 * overlap, <int64_t>(BUNDLE_WORK / passes(job) / bundle_cost(job)))
+    # Posteriors pass through the cache too.
+    cdef int64_t cached = CACHED_STEPS * (3 if job.task.operation == POSTERIORS else 4) // 4
     if backward:
-        length = min(length, max(16 * overlap, <int64_t>CACHED_STEPS))
+        length = min(length, max(16 * overlap, cached))
     length = max(length, 8 * model.least_block)
     # The lattices of many states leave the cache, which is worse than a fair amount of overlap.
     if model.n_states > 16 and 5 * overlap <= span * 16 // model.n_states:
-        span = span * 16 // model.n_states
+        span = min(span, max(span * 16 // model.n_states, 8 * overlap))
     if backward and 4 * overlap <= span:
         length = min(length, span - overlap)
     length = max(length, job.total // most_pieces + 1)
     cdef int64_t bundles = (job.total + length * LANES - 1) // (length * LANES)
-    if work_of(job) > THREAD_WORTHY and job.total >= 2 * LANES * overlap:
+    if job.work > THREAD_WORTHY and job.total >= 2 * LANES * overlap:
         bundles += bundles % 2
     return round_up(max(overlap, (job.total + bundles * LANES - 1) // (bundles * LANES)), RUN)
 
@@ -85,17 +87,19 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
     """Set the job's `own` and `overlap`, if cutting pays."""
     cdef Job* job = worker.job
     cdef const Model* model = job.task.model
-    cdef bint backward = job.task.operation >= POSTERIORS
-    cdef bint spills = backward and job.longest > job.kernel.lattice_span(&job.task)
+    cdef bint spills = goes_back(job) and job.longest > job.kernel.lattice_span(&job.task)
     if job.longest < SHORTEST_CUT or not (spills or 4 * LANES * job.longest > job.total):
         return OK
     # A chain that never forgets loses a small share of its time to the probe.
-    cdef double uncut = max(job.longest * model.serial_cost, job.total * bundle_cost(job) / LANES)
-    cdef double tenth = uncut * passes(job) / 10 / bundle_cost(job)
+    cdef double uncut = max(job.longest * passes(job) * model.serial_cost, job.work)
+    cdef double tenth = uncut / 10 / bundle_cost(job)
     cdef double limit = min(job.longest / 6.0, tenth, 4096 + tenth / 4)
     cdef Status status = probe(worker, next_longer(job, 0, job.longest - 1), <int64_t>limit)
+    if job.overlap and job.task.best:
+        # Among hundreds of seams some paths merge late, and long pieces can afford to wait.
+        job.overlap = max(job.overlap, min(2 * job.overlap, piece_length(job) // 256 * 8))
     if job.overlap:
-        job.own = piece_length(job, job.overlap)
+        job.own = piece_length(job)
         if job.longest < job.own + job.own // 2:
             job.own = INT64_MAX
     return status
@@ -104,7 +108,7 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
 cdef Status cut_pieces(Job* job) noexcept nogil:
     cdef Py_ssize_t k = 0, n = job.task.model.n_states
     cdef int64_t first, left, sequence = next_longer(job, 0, job.own)
-    cdef int64_t ahead = job.overlap if job.task.operation >= POSTERIORS else 0
+    cdef int64_t ahead = job.overlap if goes_back(job) else 0
     cdef double* seam
     cdef Piece* piece
     while sequence < job.n_sequences:

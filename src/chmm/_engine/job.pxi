@@ -30,6 +30,7 @@ cdef struct Job:
     double* exit
     double* scores
     int64_t total
+    double work  # for all those steps
     int64_t longest
     bint ragged
     uint16_t* order  # NULL if the sequences are in order as they are
@@ -116,13 +117,17 @@ cdef inline double bundle_cost(const Job* job) noexcept nogil:
     return min(model.lanes_cost, in_turn) if job.with_lanes else in_turn
 
 
+cdef inline bint goes_back(const Job* job) noexcept nogil:
+    return job.task.operation >= POSTERIORS
+
+
 cdef inline double passes(const Job* job) noexcept nogil:
-    return 3 if job.task.operation >= POSTERIORS else 1
+    return 3 if goes_back(job) else 1
 
 
-cdef inline double work_of(const Job* job) noexcept nogil:
+cdef inline double work_of(const Job* job, int64_t steps) noexcept nogil:
     """Cycles, if the lanes are kept full."""
-    return job.total * passes(job) * bundle_cost(job) / LANES
+    return steps * passes(job) * bundle_cost(job) / LANES
 
 
 cdef Status reserve(Worker* worker, bint lanes) noexcept nogil:
@@ -134,7 +139,7 @@ cdef Status reserve(Worker* worker, bint lanes) noexcept nogil:
     cdef Py_ssize_t size = worker.job.kernel.workspace_size(&worker.task, lanes)
     if size > worker.room:
         free(worker.memory)
-        worker.task.tabulated = 0
+        worker.task.tabulated = worker.task.memorised = 0
         worker.memory = malloc(size * sizeof(double) + 64)
         chmm_prefer_large_pages(worker.memory, size * sizeof(double))
         worker.room = 0 if worker.memory == NULL else size

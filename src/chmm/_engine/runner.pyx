@@ -21,6 +21,7 @@ from chmm._kernels.types cimport *
 from contextlib import contextmanager
 
 from chmm._engine.cores import default_threads
+from chmm._engine.rooms import is_cold
 
 cnp.import_array()
 
@@ -35,7 +36,6 @@ include "windows.pxi"
 
 cdef enum:
     MOST_STATES_IN_LANES = 4096
-    LARGE_OUTPUT = 1 << 22  # bytes
 
 cdef bint serial = False
 
@@ -75,6 +75,7 @@ cdef void measure(Job* job) noexcept nogil:
     for sequence in range(job.n_sequences):
         longest = max(longest, length_of(job, sequence))
     job.total = job.bounds[job.n_sequences] - job.bounds[0]
+    job.work = work_of(job, job.total)
     job.longest = longest
     job.ragged = longest > 0 and job.total // longest < job.n_sequences
 
@@ -94,7 +95,7 @@ cdef Status do_job(Job* job, PyObject* errors) noexcept nogil:
     if status == OK:
         status = plan_units(job)
     if status == OK:
-        status = do_units(&worker, work_of(job))
+        status = do_units(&worker, job.work)
     if status == OK and job.n_pieces:
         status = mend_seams(&worker)
     if status == OK and job.n_pieces:
@@ -195,9 +196,9 @@ def run(
     job.weights = <double*>data_of(weights)
     job.scores = <double*>data_of(scores)
     measure(&job)
-    job.task.large_output = job.total * result_columns(&job.task) * sizeof(double) >= LARGE_OUTPUT
 
-    cdef bint large = work_of(&job) > THREAD_WORTHY
+    cdef bint large = job.work > THREAD_WORTHY
+    job.task.cold_output = large and output is not None and is_cold(output)
     job.shares_cores = threads == 0
     job.threads = threads or (default_threads() if large else 1)
     if not large and job.total * model.serial_cost < GIL_WORTHY:

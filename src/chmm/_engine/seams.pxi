@@ -110,7 +110,7 @@ cdef Status redo_wrong_pieces(Worker* worker, Unit* units) noexcept nogil:
     cdef bint eager
     cdef Status status = OK
     job.units = units
-    for backward in range(2 if job.task.operation >= POSTERIORS else 1):
+    for backward in range(2 if goes_back(job) else 1):
         eager = True
         while status == OK and not (backward and eager and any_impossible(job)):
             if backward:
@@ -123,7 +123,7 @@ cdef Status redo_wrong_pieces(Worker* worker, Unit* units) noexcept nogil:
             job.n_units = (count + LANES - 1) // LANES
             for k in range(job.n_units):
                 units[k] = Unit(True, k * LANES, min(count, (k + 1) * LANES), NULL)
-            status = do_units(worker, count * job.own * passes(job) * bundle_cost(job) / LANES)
+            status = do_units(worker, work_of(job, count * job.own))
             eager = False
     return status
 
@@ -153,7 +153,7 @@ cdef Status mend_seams(Worker* worker) noexcept nogil:
             spare[job.n_units] = units[k]
             job.n_units += 1
     if job.n_units:
-        status = do_units(worker, work_of(job) * job.n_units / n_units)
+        status = do_units(worker, job.work * job.n_units / n_units)
     free(spare)
     job.units = units
     job.n_units = n_units

@@ -80,4 +80,15 @@ static inline void chmm_prefer_large_pages(void *memory, size_t size) {
 #endif
 }
 
+/* The system may now take these pages back, and leave zeros, until they are next written.
+ * Only whole large pages are offered, since it would split the others. */
+static inline int chmm_offer_pages(void *memory, size_t size) {
+#ifdef MADV_FREE
+    size_t page = 2 << 20, skip = -(size_t)memory % page;
+    return size >= skip && !madvise((char *)memory + skip, (size - skip) / page * page, MADV_FREE);
+#else
+    return 0;
+#endif
+}
+
 #endif

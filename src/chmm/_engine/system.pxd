@@ -19,6 +19,7 @@ cdef extern from "system.h" nogil:
     void chmm_yield()
     double chmm_microseconds()
     void chmm_prefer_large_pages(void* memory, size_t size)
+    bint chmm_offer_pages(void* memory, size_t size)
     long chmm_add(long* counter, long amount)
     long chmm_read(long* counter)
     intptr_t chmm_peek(intptr_t* word)

@@ -78,10 +78,10 @@ cdef void deal_units(Job* job, bint of_pieces, double steps_each) noexcept nogil
 cdef Status plan_units(Job* job) noexcept nogil:
     cdef Py_ssize_t k, size = job.task.model.n_statistics
     cdef bint counting = job.task.operation in (COUNTS, PAIRS)
-    cdef double wanted = min(<double>MOST_UNITS, work_of(job) / UNIT_WORK)
+    cdef double wanted = min(<double>MOST_UNITS, job.work / UNIT_WORK)
     if counting:
         wanted = min(wanted, <double>MOST_COUNTING_UNITS, max(2, STATISTICS_ROOM // size))
-        wanted = min(wanted, work_of(job) / (20.0 * size))
+        wanted = min(wanted, job.work / (20.0 * size))
     wanted = max(1, floor(wanted))
     job.units = <Unit*>malloc((<Py_ssize_t>wanted + 3) * sizeof(Unit))
     if job.units == NULL or (job.ragged and sort_sequences(job) != OK):

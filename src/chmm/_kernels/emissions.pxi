@@ -142,7 +142,12 @@ cdef Status emit(Sweep* s, int64_t step, Py_ssize_t steps, double* rows) noexcep
         return status
     if s.keyed:
         find_keys(s, &s.read)
-    return OK if s.n_keys else fill_rows(s, &s.read, rows)
+    if s.n_keys:
+        return OK
+    if s.memorised and s.read.highest < s.memorised:
+        recall(s, &s.read, rows)
+        return OK
+    return fill_rows(s, &s.read, rows)
 
 
 cdef Status fold_posteriors(

@@ -11,10 +11,8 @@ cdef inline int missing_key(const Model* model) noexcept nogil:
 
 
 cdef inline bint has_keys(const Model* model) noexcept nogil:
-    """A family in Python is left out, as it should see only real observations."""
     return (
-        MOST_KEYS > 0 and model.n_columns == 1 and model.parts.family == NULL
-        and model.supports.whole and model.supports.low == 0
+        MOST_KEYS > 0 and is_discrete(model)
         and (model.likelihoods == NULL or model.supports.high < missing_key(model))
     )
 
@@ -31,24 +29,17 @@ cdef inline void put_keyed(double* row, int first, const double* values) noexcep
 
 
 cdef bint tabulate(Sweep* s) noexcept nogil:
-    """Return whether the table will do. It will not if its rarest keys would alarm the guard."""
-    cdef Block* block = &s.read
+    """Return whether the table will do."""
     cdef Py_ssize_t state, n = s.model.n_states
-    cdef int first, lane, missing = missing_key(s.model)
-    cdef bint was_lossy = s.lossy, usable = True
-    open_block(s, 0, 1, block)
+    cdef int first
     for first from 0 <= first < MOST_KEYS by LANES:
-        for lane in range(LANES):
-            s.observations[lane] = first + lane if first + lane < missing else NAN
-        block.missing = first + LANES > missing
-        usable &= fill_rows(s, block, s.emissions) == OK
+        if not emit_keys(s, first, missing_key(s.model)):
+            return False
         for state in range(n):
             put_keyed(s.table + state * MOST_KEYS, first, s.emissions + state * LANES)
         if s.has_offsets:
             put_keyed(s.table + n * MOST_KEYS, first, s.offsets)
-    usable &= s.lossy == was_lossy
-    s.lossy = was_lossy
-    return usable
+    return True
 
 
 cdef inline bint suits_keys(const Task* task) noexcept nogil:

@@ -76,7 +76,7 @@ cdef inline void trace_dense(
         if not lookup_size:
             for v in range(vectors):
                 store(s.states + v * WIDTH, states[v])
-            place_keys(s.states, n, n, places)
+            place_keys(s.states, n, round_up(n, SLICE), places)
             visit_rows(False, <double*>s.model.log_table, n, places, s.spare)
         prefetch_some(queue_for(s, True), 2)
         index = zeros()

@@ -2,11 +2,11 @@
 
 
 cdef inline bint can_stream(const Sweep* s) noexcept nogil:
-    """Whether a large result's blocks are whole cache lines, which then need not be read first."""
+    """Whether a cold result's blocks are whole cache lines, which then need not be read first."""
     cdef Py_ssize_t row_bytes = sizeof(double) * result_columns(s.task)
     cdef size_t offsets = <size_t>s.task.output | s.block * row_bytes * (s.block < s.longest)
     cdef int lane
-    if s.serial or WIDTH < 4 or not s.task.large_output:
+    if s.serial or WIDTH < 4 or not s.task.cold_output:
         return False
     for lane in range(LANES):
         offsets |= s.firsts[lane] * row_bytes

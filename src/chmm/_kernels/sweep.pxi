@@ -43,6 +43,7 @@ cdef Status sweep_in_form(
     s.streaming = can_stream(s)
     aim_prefetches(s)
     s.keyed = takes_keys(s)
+    s.memorised = keys_in_memo(s)
     s.n_keys = s.read.missing = 0
     fill(<double*>&s.score, 3 * LANES, 0)
     if task.operation == STEP_SCORES:

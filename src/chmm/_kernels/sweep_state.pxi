@@ -67,6 +67,8 @@ cdef struct Sweep:
     int n_keys
     double* keys
     double* table
+    int memorised  # the keys that this sweep may find in `memo`
+    double* memo
     Upcoming input
     Upcoming output
     bint streaming  # the output bypasses the cache

@@ -3,6 +3,9 @@
 # A table is [key][state], with states padded to a SLICE and one more row for a missing key.
 # With at most SMALL_TABLE keys, the same values follow as [state][SMALL_TABLE].
 
+cdef enum:
+    STEPS_AHEAD = 16
+
 
 cdef inline const double* table_by_state(
     const double* table, Py_ssize_t n_keys, Py_ssize_t n_states
@@ -11,14 +14,14 @@ cdef inline const double* table_by_state(
 
 
 cdef inline void place_keys(
-    const double* keys, Py_ssize_t n_keys, Py_ssize_t n_states, int64_t* places
+    const double* keys, Py_ssize_t n_keys, Py_ssize_t row_size, int64_t* places
 ) noexcept nogil:
     """Where each lane's row of the table begins."""
     cdef Py_ssize_t lane
     cdef vec key
     for lane from 0 <= lane < LANES by WIDTH:
         key = load(keys + lane)
-        key = mul(if_equal(key, key, key, splat(n_keys)), splat(round_up(n_states, SLICE)))
+        key = mul(if_equal(key, key, key, splat(n_keys)), splat(row_size))
         key = to_int64(key)
         memcpy(places + lane, &key, sizeof(vec))
 
@@ -66,3 +69,20 @@ cdef inline void visit_rows(
         visit_states(adding, rest, table + whole, places, cells + whole * LANES)
     elif rest > 0:
         visit_states(adding, min(rest, WIDTH // 2), table + whole, places, cells + whole * LANES)
+
+
+cdef inline void visit_block(
+    bint adding, double* table, Py_ssize_t n_keys, const Block* block
+) noexcept nogil:
+    """Places are found some steps ahead, as each takes long to come back from its vector."""
+    cdef int64_t places[STEPS_AHEAD][LANES]
+    cdef Py_ssize_t first, t, steps, n = block.n_states, stride = block.stride
+    cdef const double* keys
+    cdef double* cells = block.cells
+    for first from 0 <= first < block.steps by STEPS_AHEAD:
+        steps = min(block.steps - first, <Py_ssize_t>STEPS_AHEAD)
+        for t in range(steps):
+            keys = block.x + (first + t) * block.x_stride
+            place_keys(keys, n_keys, round_up(n, SLICE), places[t])
+        for t in range(steps):
+            visit_rows(adding, table, n, places[t], cells + (first + t) * stride)

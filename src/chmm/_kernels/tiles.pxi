@@ -17,6 +17,7 @@ cdef struct Steps:
     const double* emissions  # NULL to predict only, for one step
     double* predicted  # NULL if not wanted
     double* weighted
+    bint passing  # only the last weighted row is wanted, so the others may stay in registers
     const double* alphas  # if set, they multiply the predicted rows: β becomes γ
     # If there are keys, the emissions are looked up and not read: see keyed.pxi.
     int n_keys
@@ -32,9 +33,12 @@ cdef inline Steps steps_from(
 ) noexcept nogil:
     """Steps that take their emissions from the current block's step t on."""
     cdef const double* emissions = weighted if s.n_keys else s.rows + t * s.stride
+    # The guard reads every row of a model with small transitions.
+    cdef bint passing = s.task.operation == SCORE and (s.form == BEST or s.model.mixing)
     return Steps(
-        count, direction * s.stride, source, emissions, predicted, weighted, alphas, s.n_keys,
-        s.keys + t * (LANES // 2), direction * (LANES // 2), s.table, queue_for(s, direction < 0),
+        count, direction * s.stride, source, emissions, predicted, weighted, passing, alphas,
+        s.n_keys, s.keys + t * (LANES // 2), direction * (LANES // 2), s.table,
+        queue_for(s, direction < 0),
     )
 
 
@@ -53,8 +57,8 @@ cdef inline vec accumulate(bint best, vec total, vec a, vec b) noexcept nogil:
 
 
 cdef inline void weigh(
-    bint best, int n_keys, const Steps* steps, Py_ssize_t t, size_t k, int rows, int vectors,
-    vec* totals,
+    bint best, bint stores, int n_keys, const Steps* steps, Py_ssize_t t, size_t k, int rows,
+    int vectors, vec* totals,
 ) noexcept nogil:
     """`n_keys` bounds the keys, or is 0 if the emissions are in rows."""
     cdef vec keys[MOST_VECTORS]
@@ -73,14 +77,15 @@ cdef inline void weigh(
         for v in range(vectors):
             i = r * vectors + v
             totals[i] = times(best, totals[i], values[v])
-            store(weighted + r * LANES + v * WIDTH, totals[i])
+            if stores:
+                store(weighted + r * LANES + v * WIDTH, totals[i])
 
 
 cdef inline void finish(
-    bint best, bint serial, const Steps* steps, Py_ssize_t t, Py_ssize_t k, int rows, int vectors,
-    vec* totals,
+    bint best, bint serial, bint stores, const Steps* steps, Py_ssize_t t, Py_ssize_t k, int rows,
+    int vectors, vec* totals,
 ) noexcept nogil:
-    """Store step t's tile of totals at position k, and leave the weighted values in their place."""
+    """Weigh step t's tile of totals at position k, in place and, if it `stores`, in its row."""
     cdef int r, v
     cdef Py_ssize_t at, first = t * steps.stride + k
     cdef double* predicted = steps.predicted
@@ -98,11 +103,11 @@ cdef inline void finish(
                 store(predicted + first + r * LANES + v * WIDTH, totals[r * vectors + v])
     if serial or MOST_KEYS == 0 or steps.n_keys == 0:
         if steps.emissions != NULL:
-            weigh(best, 0, steps, t, k, rows, vectors, totals)
+            weigh(best, stores, 0, steps, t, k, rows, vectors, totals)
     elif steps.n_keys <= MOST_KEYS // 2:
-        weigh(best, MOST_KEYS // 2, steps, t, k, rows, vectors, totals)
+        weigh(best, stores, MOST_KEYS // 2, steps, t, k, rows, vectors, totals)
     else:
-        weigh(best, MOST_KEYS, steps, t, k, rows, vectors, totals)
+        weigh(best, stores, MOST_KEYS, steps, t, k, rows, vectors, totals)
 
 
 cdef inline void add_term(

@@ -5,7 +5,7 @@ cdef enum:
     LEAST_SKIPPING = 32  # states: with fewer, finding the possible ones takes too long
     MOST_LISTED = 128
     MOST_HELD = 6  # states whose row may stay in registers
-    LEAST_LARGE = 40  # states whose weights and rows lie far out in the cache
+    LEAST_LARGE = 40  # states whose weights and rows overflow the nearest cache
 
 
 cdef inline void dense_tile(
@@ -18,17 +18,19 @@ cdef inline void dense_tile(
     """
     cdef vec totals[MOST_TOTALS]
     cdef const double* source = source_of(steps, t) + (0 if serial else <size_t>k % LANES)
-    cdef const double* far = <const double*>steps.weighted if steps.alphas == NULL else steps.alphas
-    cdef Py_ssize_t i, at = t * steps.stride + k
+    # The rows that `finish` will need. They are null in a step that only predicts.
+    cdef size_t emissions = <size_t>steps.emissions
+    cdef size_t others = <size_t>steps.weighted if steps.alphas == NULL else <size_t>steps.alphas
+    cdef Py_ssize_t i, at = 8 * (t * steps.stride + k), ahead = 16 if n <= 256 else 128
     add_term(best, serial, rows, vectors, n, weights, source, held, 0, True, totals)
     for i in range(1, n):
         if large:
-            prefetch(weights + (i + min(n // 2, 128)) * SLICE)
-            if i < 64 and i & 3 == 1 and steps.emissions != NULL:
-                prefetch(steps.emissions + at + 2 * (i - 1))
-                prefetch(far + at + 2 * (i - 1))
+            prefetch(weights + (i + ahead) * SLICE)
+            if i <= rows * vectors * WIDTH // 8:
+                prefetch(<const void*>(emissions + at + 64 * (i - 1)))
+                prefetch(<const void*>(others + at + 64 * (i - 1)))
         add_term(best, serial, rows, vectors, n, weights, source, held, i, False, totals)
-    finish(best, serial, steps, t, k, rows, vectors, totals)
+    finish(best, serial, held == NULL or not steps.passing, steps, t, k, rows, vectors, totals)
     for i in range(rows * vectors if held != NULL else 0):
         held[i] = totals[i]
 
@@ -79,14 +81,21 @@ cdef inline void dense_lanes(
 
 
 cdef inline void held_steps(
-    bint best, int n, int n_keys, bint plain, const double* weights, Steps steps
+    bint best, int n, int n_keys, bint plain, bint passing, const double* weights, Steps steps
 ) noexcept nogil:
     """With so few states, waiting for a row to pass through memory would take half the time."""
     cdef vec held[LANES][2 * MOST_HELD]
     cdef Py_ssize_t t
     cdef int pair, k
+    cdef double* last = steps.weighted + (steps.count - 1) * steps.stride
+    cdef double own[MOST_HELD * SLICE]  # no store can change a copy, so it can stay in registers
+    if n * (n + 4) <= REGISTERS:
+        for k in range(n * n):
+            own[k // n * SLICE + k % n] = weights[k // n * SLICE + k % n]
+        weights = own
     # As constants, these take their tests out of the loop.
     steps.n_keys = n_keys
+    steps.passing = passing
     if plain:
         steps.predicted = NULL
         steps.alphas = NULL
@@ -97,15 +106,20 @@ cdef inline void held_steps(
         for pair in range(LANES // (2 * WIDTH)):
             k = 2 * pair * WIDTH
             dense_tile(best, False, False, n, 2, n, weights, &steps, t, k, held[pair])
+    for pair in range(LANES // (2 * WIDTH) if passing and steps.count else 0):
+        for k in range(2 * n):
+            store(last + k // 2 * LANES + (2 * pair + k % 2) * WIDTH, held[pair][k])
 
 
 cdef inline void tiny_lanes_of(
     bint best, int n, int n_keys, const double* weights, const Steps* steps
 ) noexcept nogil:
-    if steps.predicted == NULL:
-        held_steps(best, n, n_keys, True, weights, steps[0])
+    if steps.passing:
+        held_steps(best, n, n_keys, True, True, weights, steps[0])
+    elif steps.predicted == NULL:
+        held_steps(best, n, n_keys, True, False, weights, steps[0])
     else:
-        held_steps(best, n, n_keys, False, weights, steps[0])
+        held_steps(best, n, n_keys, False, False, weights, steps[0])
 
 
 cdef inline void tiny_lanes(
@@ -156,7 +170,7 @@ cdef inline void listed_tile(
     add_term(best, True, 1, vectors, n, weights, source, NULL, listed[0], True, totals)
     for i in range(1, count):
         add_term(best, True, 1, vectors, n, weights, source, NULL, listed[i], False, totals)
-    finish(best, True, steps, t, k, 1, vectors, totals)
+    finish(best, True, True, steps, t, k, 1, vectors, totals)
 
 
 cdef inline bint step_from_few(
@@ -221,7 +235,7 @@ cdef inline void sparse_steps(
                         best, totals[v], weight,
                         source_at(serial, &links, cursor, entry, source + v * WIDTH),
                     )
-            finish(best, serial, steps, t, k, 1, vectors, totals)
+            finish(best, serial, True, steps, t, k, 1, vectors, totals)
 
 
 cdef inline void steps_in_form(

@@ -88,26 +88,39 @@ cdef inline void cap(bint capped, vec* rows) noexcept nogil:
             rows[i] = smaller(rows[i], splat(1))
 
 
+cdef inline void stream_lines(
+    const double* source, double** targets, Py_ssize_t k, bint capped
+) noexcept nogil:
+    """A cache line for each of WIDTH lanes. One that is left half written may go out twice."""
+    cdef vec rows[8]
+    cdef int i, part
+    for part from 0 <= part < 8 by WIDTH:
+        load_transposed(source + part * LANES, WIDTH, rows + part)
+        cap(capped, rows + part)
+    for i in range(WIDTH):
+        for part from 0 <= part < 8 by WIDTH:
+            stream(targets[i] + k + part, rows[part + i])
+
+
 cdef void from_lanes(
     const double* source, double** targets, const Py_ssize_t* counts, bint capped, bint streaming
 ) noexcept nogil:
     """Write the first counts[lane] positions to each target. If `capped`, none is over 1."""
     cdef vec rows[WIDTH]
     cdef double* own[WIDTH]
-    cdef Py_ssize_t first, k, shared, i
+    cdef Py_ssize_t first, k, shared, streamed, i
     for first from 0 <= first < LANES by WIDTH:
         shared = counts[first + WIDTH - 1] & -WIDTH
         for i in range(WIDTH):
             own[i] = targets[first + i]
-        for k from 0 <= k < shared by WIDTH:
+        streamed = shared & -8 if streaming else 0
+        for k from 0 <= k < streamed by 8:
+            stream_lines(source + k * LANES + first, own, k, capped)
+        for k from streamed <= k < shared by WIDTH:
             load_transposed(source + k * LANES + first, WIDTH, rows)
             cap(capped, rows)
-            if streaming:
-                for i in range(WIDTH):
-                    stream(own[i] + k, rows[i])
-            else:
-                for i in range(WIDTH):
-                    store(own[i] + k, rows[i])
+            for i in range(WIDTH):
+                store(own[i] + k, rows[i])
         for k from shared <= k < counts[first] by WIDTH:
             load_transposed(source + k * LANES + first, counts[first] - k, rows)
             cap(capped, rows)

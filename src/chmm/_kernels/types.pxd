@@ -186,12 +186,14 @@ cdef struct Task:
     int64_t longest  # a bound on the pieces' lengths, which sizes the workspace
     const int64_t* next_firsts  # where the next LANES pieces begin, if not after these; or NULL
     void* output
-    bint large_output  # too large to stay in the cache
+    bint cold_output  # it will not be found in the cache, nor stay there
     double* statistics
     double* settled  # if set, statistics are moved here now and then, to limit rounding
     int64_t unsettled  # steps since then
     double* workspace
-    int tabulated  # whether it holds a table (see keyed.pxi); 0 for a new workspace
+    # What it holds for keyed.pxi and memo.pxi: 0 in a new workspace, -1 for nothing.
+    int tabulated
+    int memorised
     Poll poll  # called after every block, if set
     void* caller
 

@@ -60,6 +60,7 @@ cdef Py_ssize_t lay_out(Sweep* s, const Task* task, bint serial, double* base) n
     staged = each * row * (LANES if serial else 1)
 
     s.table = take(base, &used, (n + 1) * MOST_KEYS if has_keys(model) else 0)
+    s.memo = take(base, &used, 0 if serial else memo_size(model))
     s.keys = take(base, &used, round_up(each, WIDTH) * LANES // 2)
     s.alphas = take(base, &used, (s.block + 1) * row)
     s.emissions = take(base, &used, s.block * row)

@@ -1,9 +1,6 @@
 # Symbols. The parameters are a table (see tables.pxi) with `size` keys, and the statistics
 # are counts laid out like its [key][state] half.
 
-cdef enum:
-    STEPS_AHEAD = 16
-
 
 cdef inline void look_up_states(
     int count, int size, const double* table, const Block* block, double* cells
@@ -37,21 +34,6 @@ cdef inline void small_alphabet(const Part* part, const Block* block, int size) 
             look_up_states(3, size, table + state * SMALL_TABLE, block, block.cells + state * LANES)
         else:
             look_up_states(4, size, table + state * SMALL_TABLE, block, block.cells + state * LANES)
-
-
-cdef inline void visit_block(
-    bint adding, double* table, Py_ssize_t n_keys, const Block* block
-) noexcept nogil:
-    """Places are found some steps ahead, as each takes long to come back from its vector."""
-    cdef int64_t places[STEPS_AHEAD][LANES]
-    cdef Py_ssize_t first, t, steps, n = block.n_states, stride = block.stride
-    cdef double* cells = block.cells
-    for first from 0 <= first < block.steps by STEPS_AHEAD:
-        steps = min(block.steps - first, <Py_ssize_t>STEPS_AHEAD)
-        for t in range(steps):
-            place_keys(block.x + (first + t) * block.x_stride, n_keys, n, places[t])
-        for t in range(steps):
-            visit_rows(adding, table, n, places[t], cells + (first + t) * stride)
 
 
 cdef Status fill_categorical(const Part* part, const Block* block) noexcept nogil:

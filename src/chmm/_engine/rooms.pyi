@@ -1,0 +1,6 @@
+from typing import Any
+
+from chmm._typing import Array
+
+def large_vector(size: int, dtype: Any, zeroed: bool) -> Array: ...
+def is_cold(result: Array) -> bool: ...
