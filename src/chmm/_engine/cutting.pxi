@@ -4,7 +4,6 @@
 # A probe measures how long that takes. It is only a guess: seams.pxi checks every seam.
 
 cdef enum:
-    SHORTEST_CUT = 200
     BUNDLE_WORK = 400_000  # cycles that dwarf the cost of a bundle's seams
     CACHED_STEPS = 1500  # a longer lattice leaves the cache, even with few states
     SEAM_ROOM = 1 << 20  # doubles
@@ -20,6 +19,11 @@ cdef void set_vector(const Job* job, double* vector, bint skewed) noexcept nogil
         vector[n + state] = exponent
 
 
+cdef inline double round_cost(const Job* job) noexcept nogil:
+    """What a round of the probe spends on its vectors, in steps."""
+    return (2000.0 + 120 * job.task.model.n_states) / bundle_cost(job)
+
+
 cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogil:
     """Set the overlap from how soon two different starts agree, at several places.
 
@@ -28,6 +32,7 @@ cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogi
     cdef Job* job = worker.job
     cdef Py_ssize_t size = 2 * job.task.model.n_states
     cdef int64_t done = 0, steps, spacing = (length_of(job, sequence) - limit) // (LANES // 2)
+    cdef int64_t least = 16 if round_cost(job) > 12 else 8 if round_cost(job) > 4 else 4
     cdef Piece pieces[LANES]
     cdef int k
     cdef bint agreed = False
@@ -39,7 +44,7 @@ cdef Status probe(Worker* worker, int64_t sequence, int64_t limit) noexcept nogi
         set_vector(job, vectors + k * size, k % 2)
     worker.task.longest = limit
     while done < limit and not agreed and status == OK:
-        steps = min(max(4, done // 32 * 8), limit - done)
+        steps = min(max(least, done // 32 * 8), limit - done)
         for k in range(LANES):
             pieces[k] = passage(
                 job.bounds[sequence] + k // 2 * spacing + done, steps,
@@ -94,6 +99,8 @@ cdef Status choose_cuts(Worker* worker) noexcept nogil:
     cdef double uncut = max(job.longest * passes(job) * model.serial_cost, job.work)
     cdef double tenth = uncut / 10 / bundle_cost(job)
     cdef double limit = min(job.longest / 6.0, tenth, 4096 + tenth / 4)
+    if limit < 2 * round_cost(job):
+        return OK
     cdef Status status = probe(worker, next_longer(job, 0, job.longest - 1), <int64_t>limit)
     if job.overlap and job.task.best:
         # Among hundreds of seams some paths merge late, and long pieces can afford to wait.

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, fabs, floor
+from libc.math cimport INFINITY, ceil, fabs, floor
 from libc.stdint cimport INT64_MAX, int64_t, intptr_t, uint8_t, uint16_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy, memmove, memset

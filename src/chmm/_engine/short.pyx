@@ -12,7 +12,6 @@ from chmm._kernels.types cimport *
 cnp.import_array()
 
 cdef enum:
-    LONGEST = 200  # steps: longer sequences may gain from being cut
     STACK_ROOM = 4096  # doubles
 
 
@@ -22,7 +21,7 @@ def short_call(Prepared prepared not None, int operation, x, threads):
     Otherwise None: the general path then takes over, and explains any error.
     """
     cdef double stack[STACK_ROOM + 8]
-    cdef double listed[LONGEST]
+    cdef double listed[SHORTEST_CUT]
     cdef const Model* model = &prepared.model
     cdef cnp.npy_intp shape[2]
     cdef Input data = Input(<char*>listed, FLOAT64, NULL)
@@ -36,8 +35,8 @@ def short_call(Prepared prepared not None, int operation, x, threads):
         shape[0] = cnp.PyArray_DIM(<cnp.ndarray>x, 0)
         data = Input(<char*>cnp.PyArray_DATA(<cnp.ndarray>x), <Element>element, NULL)
     else:
-        shape[0] = read_numbers(x, listed, LONGEST) if model.n_columns == 1 else -1
-    if not 0 < shape[0] < LONGEST or shape[0] * model.serial_cost > GIL_WORTHY:
+        shape[0] = read_numbers(x, listed, SHORTEST_CUT) if model.n_columns == 1 else -1
+    if not 0 < shape[0] < SHORTEST_CUT or shape[0] * model.serial_cost > GIL_WORTHY:
         return None
     if not prepared.reads_numbers or not (threads is None or type(threads) is int and threads > 0):
         return None

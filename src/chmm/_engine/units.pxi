@@ -61,7 +61,7 @@ cdef void deal_units(Job* job, bint of_pieces, double steps_each) noexcept nogil
     cdef bint even = not of_pieces and not job.ragged and job.n_pieces == 0
     while position < count:
         if even:
-            position += round_up(<Py_ssize_t>(steps_each / max(job.longest, 1)) + 1, grain)
+            position += round_up(<Py_ssize_t>ceil(steps_each / max(job.longest, 1)), grain)
         elif job.units_sort:
             position = min(position + job.segment, count)
             steps = job.bounds[position] - job.bounds[first]

@@ -18,6 +18,19 @@ cdef inline Py_ssize_t position_of_largest(
     return <Py_ssize_t>-largest_of(if_equal(best, splat(largest_of(best)), chosen, index))
 
 
+cdef inline Py_ssize_t position_among_few(
+    const double* delta, const double* weights, Py_ssize_t n
+) noexcept nogil:
+    """Each step waits for the last, and finding the largest in a vector takes longer than this."""
+    cdef Py_ssize_t k, chosen = 0
+    cdef double value, best = delta[0] + weights[0]
+    for k in range(1, n):
+        value = delta[k] + weights[k]
+        chosen = k if value > best else chosen
+        best = value if value > best else best
+    return chosen
+
+
 cdef inline Py_ssize_t best_source(
     const Sweep* s, const double* delta, int lane, Py_ssize_t state, double* weight
 ) noexcept nogil:
@@ -31,7 +44,10 @@ cdef inline Py_ssize_t best_source(
         return 0
     if s.model.log_table != NULL:
         weights = s.model.log_table + state * round_up(s.model.n_states, SLICE)
-        chosen = position_of_largest(delta, weights, s.size)
+        if s.model.n_states <= 10:
+            chosen = position_among_few(delta, weights, s.model.n_states)
+        else:
+            chosen = position_of_largest(delta, weights, s.size)
         weight[0] = weights[chosen]
         return chosen
     for entry in range(cursor.first, cursor.stop):

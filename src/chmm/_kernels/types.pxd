@@ -7,6 +7,7 @@ cdef enum:
     SLICE = 8  # states that share a list of links
     RUN = 16  # steps between two rescalings, unless the model allows more
     GIL_WORTHY = 20_000  # cycles: getting the GIL back can cost more than shorter work
+    SHORTEST_CUT = 400  # steps: a shorter sequence is quicker swept whole
     SMALL_TABLE = 32  # a table with at most this many keys is also stored by state
 
 cdef enum Status:
