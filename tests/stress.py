@@ -17,7 +17,7 @@ import chmm
 import chmm._simd
 
 # Lengths at which a run, a block, the short path, a cut or a prefetch rule changes.
-EDGES = (1, 8, 16, 32, 64, 128, 200, 256, 512, 1024)
+EDGES = (1, 8, 16, 32, 64, 128, 256, 400, 512, 1024)
 
 
 class Case(NamedTuple):
@@ -72,7 +72,7 @@ def _poisson_logs(x, rates):
 
 def draw_case(seed):
     rng = np.random.default_rng(seed)
-    n = int(rng.choice([1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 16, 17, 33]))
+    n = int(rng.choice([1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 11, 16, 17, 33, 41]))
     m = int(rng.choice([1, 2, 4, 5, 9, 15, 17, 33, 70]))
     parameters = random_model(rng.choice(STRUCTURES), n, m, end=rng.random() < 0.25, seed=seed)
     if rng.random() < 0.3:

@@ -8,7 +8,7 @@ import chmm
 
 
 @pytest.mark.parametrize("structure", STRUCTURES)
-@pytest.mark.parametrize("length", [1, 10, 199])
+@pytest.mark.parametrize("length", [1, 10, 199, 399])
 def test_same_bits_as_a_batch_of_one(simd, structure, length):
     parameters = random_model(structure, 5, end=length == 10)
     model, x = parameters.build(), random_sequence(parameters, length, typical=False)
