@@ -92,6 +92,15 @@ def test_an_empty_sequence_changes_nothing_for_its_neighbours():
     assert_logs(fits[0].history, fits[1].history)
 
 
+@pytest.mark.parametrize("count", [100, 300_000])
+def test_a_batch_of_nothing_but_empty_sequences(count):
+    model, batch = BOXES.build(), chmm.Sequences(np.zeros(0, int), lengths=[0] * count)
+    assert np.array_equal(model.log_likelihood(batch), np.zeros(count))
+    assert np.array_equal(model.viterbi(batch).log_prob, np.zeros(count))
+    assert np.array_equal(model.posteriors(batch).lengths, np.zeros(count))
+    assert not model.expected_counts(batch).transitions.any()
+
+
 def test_a_batch_of_no_sequences():
     model, batch = BOXES.build(), chmm.Sequences([])
     assert model.log_likelihood(batch).shape == (0,)

@@ -58,10 +58,10 @@ cdef void deal_units(Job* job, bint of_pieces, double steps_each) noexcept nogil
         min(count, LANES) * model.serial_cost > 1.5 * model.lanes_cost
     )
     cdef int64_t steps = 0, grain = LANES if bundled else 1
-    cdef bint even = not of_pieces and not job.ragged and job.n_pieces == 0
+    cdef bint even = not of_pieces and not job.ragged and job.n_pieces == 0 and job.total > 0
     while position < count:
         if even:
-            position += round_up(<Py_ssize_t>ceil(steps_each / max(job.longest, 1)), grain)
+            position += round_up(<Py_ssize_t>ceil(steps_each / job.longest), grain)
         elif job.units_sort:
             position = min(position + job.segment, count)
             steps = job.bounds[position] - job.bounds[first]
