@@ -101,6 +101,18 @@ def test_a_sparse_matrix_is_never_made_dense():
     assert growth(setup, call) <= 300 * MB  # a dense matrix of bytes alone takes 400 MB
 
 
+def test_counting_with_a_host_of_states_keeps_its_blocks_short():
+    pytest.importorskip("scipy")
+    setup = """
+        import scipy.sparse
+        n = 50_000
+        successors = (np.arange(n)[:, None] + [0, 1]).ravel() % n
+        moves = scipy.sparse.csr_array((np.full(2 * n, 0.5), (np.arange(2 * n) // 2, successors)))
+        model = chmm.HMM(np.full(n, 1 / n), moves, chmm.Poisson(np.linspace(1, 5, n)))
+    """
+    assert growth(setup, "model.expected_counts(symbols(300), threads=1)") <= 200 * MB
+
+
 def test_a_result_too_large_to_hold_is_refused_with_its_size():
     """The result would take 336 TB, or 305 TiB."""
     model, x = random_model("dense", 1024).build(), np.zeros(40_000_001, np.uint8)

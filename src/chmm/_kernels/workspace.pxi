@@ -30,7 +30,8 @@ cdef inline Py_ssize_t steps_for_each_lane(const Task* task) noexcept nogil:
     cdef const Model* model = task.model
     cdef Py_ssize_t steps, rows = model.n_states + model.n_columns // 4
     if rows > 512:
-        steps = 8 if task.operation == COUNTS else 1
+        # With still more rows, such blocks would take hundreds of megabytes.
+        steps = 8 if task.operation == COUNTS and rows <= 4096 else 1
     elif task.operation == COUNTS:
         steps = 64 if rows <= 3 else 32  # the sums of products pay much for each block
     elif rows <= 8 or (rows <= 64 and has_keys(model)):
