@@ -1,6 +1,7 @@
 """Fit three regimes to a simulated series, and draw what the model finds.
 
-python examples/plot_regimes.py docs/images/decoded.png
+pip install matplotlib
+python examples/plot_regimes.py [decoded.png]
 """
 
 import sys
