@@ -43,7 +43,10 @@ def main() -> None:
     gc = fit.model.emissions.probs[:, 1:3].sum(axis=1)
     print(f"GC content {gc[0]:.1%} and {gc[1]:.1%}; {fit}", file=sys.stderr)
 
-    for record, states in zip(records, fit.model.viterbi(bases).states, strict=True):
+    for record, codes, states in zip(records, bases, fit.model.viterbi(bases).states, strict=True):
+        if np.isnan(codes).all():
+            print(f"{record.id} has no known bases", file=sys.stderr)
+            continue
         starts = np.flatnonzero(np.diff(states, prepend=-1))
         for start, stop in zip(starts, [*starts[1:], len(states)], strict=True):
             name = "GC-rich" if states[start] == gc.argmax() else "AT-rich"

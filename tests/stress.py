@@ -5,7 +5,7 @@
 """
 
 import argparse
-import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -143,8 +143,9 @@ def main():
     parser.add_argument("--cases", type=int, default=100_000)
     options = parser.parse_args()
     seeds, failures = range(options.first, options.first + options.cases), 0
-    with multiprocessing.Pool() as pool:
-        for failure in filter(None, pool.imap_unordered(_failure, seeds, 50)):
+    # Unlike multiprocessing's pool, this one fails if a worker crashes.
+    with ProcessPoolExecutor() as pool:
+        for failure in filter(None, pool.map(_failure, seeds, chunksize=50)):
             failures += 1
             print(failure, flush=True)
     print(f"{len(seeds) - failures} passed, {failures} failed")

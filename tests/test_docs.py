@@ -58,6 +58,7 @@ def test_the_genome_example_takes_gzip_lower_case_and_gaps(tmp_path):
     import gzip
 
     text = f">one\n{'atta' * 500}{'N' * 50}{'GCcgGA' * 500}\n>empty\n\n>two\n{'TAAT' * 300}\n"
+    text += ">unknown\nNNNN\n"
     (tmp_path / "x.fa.gz").write_bytes(gzip.compress(text.encode()))
     result = run(ROOT / "examples" / "gc_segments.py", tmp_path / "x.fa.gz")
     rows = [line.split("\t") for line in result.stdout.splitlines()]

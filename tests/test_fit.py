@@ -236,3 +236,10 @@ def test_the_prior_that_guides_a_search_of_thin_data_leaves_no_trace(options):
     assert_allclose([fit.history[-1], further.log_likelihood], fit.log_likelihood, rtol=1e-6)
     if not options:
         assert fit.log_likelihood > chmm.baum_welch(truth, x).log_likelihood - 0.1
+
+
+def test_an_unknown_keyword_is_named():
+    with pytest.raises(TypeError, match=r"'viterbi' is neither .* Gaussian, which takes kind"):
+        chmm.fit(X, 2, chmm.Gaussian, viterbi=True)
+    with pytest.raises(TypeError, match=r"'rate' is neither .* Poisson, which takes none"):
+        chmm.fit_supervised([1, 2], [0, 1], chmm.Poisson, rate=1)

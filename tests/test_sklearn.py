@@ -30,7 +30,7 @@ def test_it_loads_on_use_and_says_what_to_install():
         del sys.modules["sklearn"]
         chmm.sklearn.GaussianHMM(2)
     """)
-    assert "pip install 'chmm[sklearn]'" in printed
+    assert "pip install scikit-learn" in printed
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -55,6 +55,7 @@ def fit(
         seed: The same integer gives the same result.
         effort: Multiplies the number of starts and moves that are tried.
         max_iter: The most iterations for any one start.
+        tol: As in `baum_welch`, but never None: the search needs to know when a start is done.
         frozen: Values to hold fixed, by the names of their groups: `{"start": [1, 0]}`.
         end: Whether to estimate end probabilities too.
         options: For the family, such as `kind="diagonal"` or `n_components=3`.

@@ -1,5 +1,6 @@
 """The names that a model takes from its training data."""
 
+import inspect
 from typing import Any
 
 from chmm._alignment import names_in
@@ -38,6 +39,8 @@ def state_names(argument: str, labels: Any, n_states: int | None) -> tuple[str, 
 
 def pooled(family: type[Emissions], batch: Batch, n_states: int, options: Any) -> Emissions:
     """The family's start for this data. A column that is not numbers is named in the error."""
+    if options:
+        _require_known(family, options)
     try:
         return family.pooled(family._for_pooling(batch.values), n_states, **options)
     except NotNumbersError as error:
@@ -46,3 +49,17 @@ def pooled(family: type[Emissions], batch: Batch, n_states: int, options: Any) -
         from chmm._frames.reading import blamed
 
         raise blamed(batch.table, error) from None
+
+
+def _require_known(family: type[Emissions], options: Any) -> None:
+    """Trainers hand on every keyword that is not theirs, so a slip ends up here."""
+    own = list(inspect.signature(family.pooled).parameters.values())[2:]
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in own):
+        return
+    names = [parameter.name for parameter in own]
+    for name in options:
+        if name not in names:
+            raise TypeError(
+                f"{name!r} is neither an argument of this call nor an option of "
+                f"{family.__name__}, which takes {', '.join(names) or 'none'}"
+            )

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np  # noqa: F401  (the API reference looks `Seed` up here)
+
 import chmm
 from chmm._emissions.base import Emissions
 from chmm._model import HMM

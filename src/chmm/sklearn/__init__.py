@@ -3,7 +3,7 @@
 try:
     import sklearn  # type: ignore[import-untyped, import-not-found, unused-ignore]  # noqa: F401
 except ImportError as error:
-    raise ImportError("chmm.sklearn needs scikit-learn: pip install 'chmm[sklearn]'") from error
+    raise ImportError("chmm.sklearn needs scikit-learn: pip install scikit-learn") from error
 
 from chmm.sklearn._categorical import CategoricalHMM
 from chmm.sklearn._gaussian import GaussianHMM
