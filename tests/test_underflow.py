@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from checks import check_em_step, check_everything
 from models import Parameters, assert_logs, assert_probabilities
-from reference import log, log_sum, normalise
+from reference import Reference, log, log_sum, normalise
+
+import chmm
 
 pytestmark = pytest.mark.usefixtures("simd")
 
@@ -117,3 +119,17 @@ def test_frozen_chain_against_its_closed_form(scale):
     last = normalise(log_alpha[-1], axis=0)
     assert_probabilities(model.posteriors(x), np.tile(last, (len(x), 1)))
     assert model.viterbi(x).states.all()
+
+
+@pytest.mark.parametrize("weight", [1, 1e-200, 1e100])
+@pytest.mark.parametrize("count", [1, 20])
+def test_dying_states_are_dropped_whatever_the_weights(simd, weight, count):
+    moves = 0.9 * np.eye(4) + 0.1 * np.eye(4, k=1)
+    moves[3, 3] = 1
+    means = 4.0 * np.arange(4)
+    x = np.repeat(means, 90) + np.random.default_rng(0).normal(size=360)
+    logs = -((x[:, None] - means) ** 2 + np.log(2 * np.pi)) / 2
+    posteriors = Reference(np.eye(4)[0], moves, logs).posteriors.astype(float)
+    model = chmm.HMM(np.eye(4)[0], moves, chmm.Gaussian(means, np.ones(4)))
+    counts = model.expected_counts(chmm.Sequences([x] * count), weights=[weight] * count)
+    np.testing.assert_allclose(counts.occupancy / weight / count, posteriors.sum(axis=0), 1e-10)

@@ -121,6 +121,17 @@ cdef void carry_message(const Sweep* s) noexcept nogil:
         copy(carry + s.size, s.messages + s.size, s.size)
 
 
+cdef void drop_subnormals(const Sweep* s, Py_ssize_t steps) noexcept nogil:
+    """From γ, with a margin for the products that a family will make of it."""
+    cdef Py_ssize_t t, k, size = s.size
+    cdef vec least = splat(LEAST_FOLDED * s.least_weight)
+    cdef double* row
+    for t in range(steps):
+        row = s.gammas + t * s.stride
+        for k from 0 <= k < size by WIDTH:
+            store(row + k, if_less(load(row + k), least, zeros(), load(row + k)))
+
+
 cdef void settle(Sweep* s, Py_ssize_t steps) noexcept nogil:
     cdef Py_ssize_t k
     s.task.unsettled += steps if s.serial else steps * LANES
@@ -181,6 +192,8 @@ cdef Status backward_block(
         if begin == 0:
             count_lanes(s, s.gammas, True, task.statistics)
         add_moves(s, alphas, s.messages + stride, paired, task.statistics + s.model.moves_at)
+        if s.form == WIDE or least_kept(s, True):
+            drop_subnormals(s, owned)
         status = fold_posteriors(s, begin, owned, s.gammas)
         settle(s, owned)
     if begin > 0:

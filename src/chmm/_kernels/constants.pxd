@@ -13,6 +13,7 @@ cdef extern from *:
     const double FAINT "0x1p-350"  # if no factor is between zero and this
     const double LOG_FAINT "(-242.0)"
     const double SPECK "0x1p-600"  # the fast form may drop anything smaller
+    const double LEAST_FOLDED "0x1p-900"  # a posterior that a family is given
     const double FIRST_FLOOR "0x1p-500"  # 2^60 times the loss of 2^40 specks
 
     const double SEAM_TOLERANCE "0x1p-44"

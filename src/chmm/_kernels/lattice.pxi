@@ -107,8 +107,11 @@ cdef inline Status sweep_both_ways(Sweep* s) noexcept nogil:
         s.room *= 2
     s.span = s.room // s.stride // s.block * s.block
     fill(s.weights, LANES, s.pieces[0].weight if s.serial else 0)
+    s.least_weight = 1
     for lane in range(s.n_pieces):
         s.weights[lane] = s.pieces[lane].weight
+        if 0 < s.weights[lane] < s.least_weight:
+            s.least_weight = s.weights[lane]
     s.lost = 0
     fill(s.states, LANES, 0)
     fill(s.depth, LANES, 0)

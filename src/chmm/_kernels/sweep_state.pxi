@@ -32,6 +32,7 @@ cdef struct Sweep:
     int64_t firsts[LANES]  # theirs, side by side; in lanes, padded with empty pieces
     int64_t lengths[LANES]
     double weights[LANES]
+    double least_weight  # of those that are not zero, and at most 1
     Form form
     bint serial
     Py_ssize_t width  # doubles from one state (in lanes) or vector of states to the next

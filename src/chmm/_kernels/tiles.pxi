@@ -18,6 +18,7 @@ cdef struct Steps:
     double* predicted  # NULL if not wanted
     double* weighted
     bint passing  # only the last weighted row is wanted, so the others may stay in registers
+    double least  # weighted values below this become zero
     const double* alphas  # if set, they multiply the predicted rows: β becomes γ
     # If there are keys, the emissions are looked up and not read: see keyed.pxi.
     int n_keys
@@ -25,6 +26,15 @@ cdef struct Steps:
     Py_ssize_t key_stride
     const double* table
     Upcoming* upcoming  # lanes prefetch these as they go
+
+
+cdef inline double least_kept(const Sweep* s, bint backward) noexcept nogil:
+    """A state that is dying would pass through the subnormals, which take Intel cores a hundred
+    times as long. Once the guard is counting losses, it allows for dropping specks.
+    """
+    if s.form != FAST or s.model.mixing or not s.lossy:
+        return 0
+    return SPECK * s.least_weight if backward else SPECK
 
 
 cdef inline Steps steps_from(
@@ -36,9 +46,9 @@ cdef inline Steps steps_from(
     # The guard reads every row of a model with small transitions.
     cdef bint passing = s.task.operation == SCORE and (s.form == BEST or s.model.mixing)
     return Steps(
-        count, direction * s.stride, source, emissions, predicted, weighted, passing, alphas,
-        s.n_keys, s.keys + t * (LANES // 2), direction * (LANES // 2), s.table,
-        queue_for(s, direction < 0),
+        count, direction * s.stride, source, emissions, predicted, weighted, passing,
+        least_kept(s, direction < 0), alphas, s.n_keys, s.keys + t * (LANES // 2),
+        direction * (LANES // 2), s.table, queue_for(s, direction < 0),
     )
 
 
@@ -108,6 +118,12 @@ cdef inline void finish(
         weigh(best, stores, MOST_KEYS // 2, steps, t, k, rows, vectors, totals)
     else:
         weigh(best, stores, MOST_KEYS, steps, t, k, rows, vectors, totals)
+    if not best and steps.least:
+        for r in range(rows):
+            for v in range(vectors):
+                at = r * vectors + v
+                totals[at] = if_less(totals[at], splat(steps.least), zeros(), totals[at])
+                store(steps.weighted + first + r * LANES + v * WIDTH, totals[at])
 
 
 cdef inline void add_term(

@@ -99,6 +99,7 @@ cdef inline void held_steps(
     if plain:
         steps.predicted = NULL
         steps.alphas = NULL
+        steps.least = 0
     for pair in range(LANES // (2 * WIDTH)):
         for k in range(2 * n):
             held[pair][k] = load(steps.source + k // 2 * LANES + (2 * pair + k % 2) * WIDTH)
