@@ -9,7 +9,7 @@ pip_install "$python" --group build scipy pytest
 set=$(best_set)
 enter_copy
 unset PYTHONPATH
-CHMM_LIMITED_API=1 CHMM_BUILD_ONLY=$set \
+CHMM_LIMITED_API=1 CHMM_BUILD_ONLY=$set CHMM_CFLAGS=$QUICK \
     "$PYTHON" -m pip --python "$python" wheel -q --no-deps --no-build-isolation -w dist .
 PATH=$ROOT/.venv/bin:$PATH "$PYTHON" .ci/audit.py dist/*-cp312-abi3-*.whl
 pip_install "$python" --no-deps --force-reinstall dist/*.whl

@@ -7,6 +7,7 @@ ROOT=$PWD
 TOOLS=$ROOT/build/ci                # downloads, kept between runs
 WORK=$TOOLS/$(basename "$0" .sh)    # this stage's own folder, emptied first
 PYTHON=$ROOT/.venv/bin/python
+QUICK=-O1                           # for stages that check packaging or the C API, not the kernels
 HOST=$(uname -m)
 rm -rf "$WORK"
 mkdir -p "$WORK"

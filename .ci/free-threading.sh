@@ -8,7 +8,7 @@ python=$TOOLS/python3.14t/bin/python
 pip_install "$python" --group build scipy pytest
 set=$(best_set)
 enter_copy
-build_with "$python" "$set"
+CHMM_CFLAGS=$QUICK build_with "$python" "$set"
 "$python" -c 'import sys, chmm; assert not sys._is_gil_enabled()'
 sliced_tests "$python" -- tests/test_free_threading.py
 sliced_tests "$python" -- --cases 4 --seconds 40 \

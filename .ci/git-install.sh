@@ -3,4 +3,4 @@
 source "$(dirname "$0")/common.sh"
 
 make_venv .venv/created
-CHMM_BUILD_ONLY=plain run_demo_from "git+file://$ROOT@$(git rev-parse HEAD)"
+CHMM_BUILD_ONLY=plain CHMM_CFLAGS=$QUICK run_demo_from "git+file://$ROOT@$(git rev-parse HEAD)"

@@ -259,6 +259,7 @@ def test_an_unknown_prior_is_an_error(entry):
         family.updated(statistics_of(family, draw(entry, 20)[0]), {"nonsense": 1})
 
 
+@pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning")
 def test_nothing_can_be_changed(entry):
     family = entry.build()
     for member in getattr(family, "families", [family]):

@@ -35,7 +35,8 @@ def test_a_list_of_symbols_is_one_sequence(symbols):
     model, x = named(symbols), [symbols[code] for code in CODES]
     assert np.array_equal(model.posteriors(x), NUMBERED.posteriors(CODES))
     assert model.log_likelihood(np.fromiter(x, object)) == NUMBERED.log_likelihood(CODES)
-    assert np.array_equal(model.emissions.log_density(x), np.log(PROBS).T[CODES])
+    # NumPy's own logarithm differs in its last bit between versions and processors.
+    np.testing.assert_array_max_ulp(model.emissions.log_density(x), np.log(PROBS).T[CODES], 1)
     expected = NUMBERED.log_likelihood([CODES, CODES[:2]])
     assert np.array_equal(model.log_likelihood([x, x[:2]]), expected)
     assert np.array_equal(model.log_likelihood(chmm.Sequences([x, x[:2]])), expected)

@@ -9,6 +9,8 @@ from models import Parameters, assert_logs, assert_probabilities
 from reference import Reference, log, log_sum, normalise
 
 import chmm
+from chmm._batch import Batch
+from chmm._inference import expected_counts
 
 pytestmark = pytest.mark.usefixtures("simd")
 
@@ -131,5 +133,6 @@ def test_dying_states_are_dropped_whatever_the_weights(simd, weight, count):
     logs = -((x[:, None] - means) ** 2 + np.log(2 * np.pi)) / 2
     posteriors = Reference(np.eye(4)[0], moves, logs).posteriors.astype(float)
     model = chmm.HMM(np.eye(4)[0], moves, chmm.Gaussian(means, np.ones(4)))
-    counts = model.expected_counts(chmm.Sequences([x] * count), weights=[weight] * count)
+    batch = Batch.of(chmm.Sequences([x] * count), 1)
+    counts = expected_counts(model, batch, None, weights=np.full(count, float(weight)))
     np.testing.assert_allclose(counts.occupancy / weight / count, posteriors.sum(axis=0), 1e-10)

@@ -86,7 +86,9 @@ cdef Status write_exits(
     cdef Py_ssize_t k, state, lane, size = s.size, width = s.width, n = s.model.n_states
     cdef double* row = s.spare
     cdef double* exit
-    cdef Steps step = Steps(1, 0, alpha, NULL, row, NULL, False, 0, NULL, 0, NULL, 0, NULL, &s.input)
+    cdef Steps step = Steps(
+        1, 0, alpha, NULL, row, NULL, False, 0, NULL, 0, NULL, 0, NULL, &s.input
+    )
     cdef Wide wide
     if s.form == WIDE:
         wide_predict(s, alpha, row)

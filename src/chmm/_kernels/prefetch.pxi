@@ -70,7 +70,7 @@ cdef inline void expect_backward(Sweep* s, int64_t step, Py_ssize_t steps) noexc
         expect(&s.input, s.longest - step - steps, steps, True)
     if s.longest <= SHORT:
         return
-    if 0 < step < s.task.own + s.block:
+    if step > 0 and step - s.block < s.task.own:
         expect(&s.output, step - s.block, s.block, False)
     if s.task.operation == COUNTS and s.records == NULL and step >= 2 * s.block:
         expect(&s.input, step - 2 * s.block, s.block, False)  # it is aimed a block ahead
