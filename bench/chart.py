@@ -33,7 +33,7 @@ def main(results: str, picture: str) -> None:
         axes.grid(alpha=0.3)
     panels[0].set_yticks(range(len(shapes)), shapes)
     panels[0].invert_yaxis()
-    panels[0].legend(loc="upper left", frameon=False, handletextpad=0, borderaxespad=0)
+    panels[0].legend(loc="upper left", framealpha=1, handletextpad=0, borderaxespad=0.2)
     figure.savefig(picture, dpi=100)
 
 
