@@ -124,3 +124,15 @@ def test_reshaping_a_parameter_leaves_the_model_alone(name):
     shape = getattr(model, name).shape
     getattr(model, name).shape = (2, -1)
     assert getattr(model, name).shape == shape
+
+
+@pytest.mark.parametrize("name", ["start", "transitions", "probs", "end"])
+def test_a_sum_that_overflows_is_refused_without_a_warning(name):
+    given = {"start": [0.5] * 2, "transitions": np.eye(2), "probs": np.eye(2), "end": None}
+    given[name] = np.full(2 if name in ("start", "end") else (2, 2), 1e308)
+    if name == "end":
+        given["transitions"] = 1e308 * np.eye(2)
+    with pytest.raises(ValueError, match="sums to inf"):
+        chmm.HMM(
+            given["start"], given["transitions"], chmm.Categorical(given["probs"]), given["end"]
+        )

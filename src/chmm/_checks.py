@@ -76,6 +76,13 @@ def probabilities(name: str, values: Any, *ndims: int) -> Floats:
     return array
 
 
+def sums_along(array: Floats, axis: int) -> Floats:
+    """One that overflows is infinite, which the caller refuses."""
+    with np.errstate(over="ignore"):
+        sums: Floats = array.sum(axis=axis)
+    return sums
+
+
 def divisors(name: str, sums: Floats, n_terms: int, hint: str = "") -> Floats | None:
     """What to divide each row by so that it sums to 1, or None if all do already.
 
@@ -102,9 +109,9 @@ def distributions(name: str, values: Any, *ndims: int) -> Floats:
     """Read-only probabilities whose last axis sums to 1."""
     array = probabilities(name, values, *ndims)
     try:
-        scale = divisors(name, array.sum(axis=-1), array.shape[-1])
+        scale = divisors(name, sums_along(array, -1), array.shape[-1])
     except ValueError as error:
-        hint = transposition_hint(array.sum(axis=0)) if array.ndim == 2 else ""
+        hint = transposition_hint(sums_along(array, 0)) if array.ndim == 2 else ""
         raise ValueError(f"{error}{hint}") from None
     if scale is not None:
         array /= scale[..., None]

@@ -28,22 +28,25 @@ def validated(transitions: Any, end: Any, n_states: int) -> tuple[Matrix, Floats
             f"transitions has shape {matrix.shape}, but start has {n_states} states, "
             f"so it must be {(n_states, n_states)}"
         )
-    sums = row_sums(matrix)
     if end is not None:
         end = _checks.probabilities("end", end, 1)
         if len(end) != n_states:
             raise ValueError(f"end has {len(end)} entries, but start has {n_states} states")
-        sums = sums + end
     try:
         name = "transitions" if end is None else "transitions with its end probability"
-        scale = _checks.divisors(name, sums, n_states)
+        scale = _checks.divisors(name, _sums_with(matrix, end), n_states)
     except ValueError as error:
-        columns = row_sums(matrix.T) + (0 if end is None else end)
+        columns = _sums_with(matrix.T, end)
         raise ValueError(f"{error}{_checks.transposition_hint(columns)}") from None
     if scale is not None:
         matrix = with_entries(matrix, entries(matrix) / by_entry(matrix, scale))
         end = None if end is None else end / scale
     return read_only(matrix), None if end is None else _checks.frozen(end)
+
+
+def _sums_with(matrix: Matrix, end: Floats | None) -> Floats:
+    with np.errstate(over="ignore"):
+        return row_sums(matrix) if end is None else row_sums(matrix) + end
 
 
 def _sparse_copy(transitions: Any) -> Matrix:
