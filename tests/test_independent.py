@@ -83,3 +83,12 @@ def test_extrapolation_leaves_a_member_s_probabilities_positive():
     )
     probs = combined([before, after], [-1]).emissions.families[0].probs
     np.testing.assert_allclose(probs, [[0.005 / 1.205, 1.2 / 1.205], [0.5, 0.5]])
+
+
+def test_means_of_shares_are_not_taken_for_a_distribution():
+    x = np.random.default_rng(0).dirichlet([2, 3, 4], 200)
+    emissions = chmm.Gaussian([[0.2, 0.3, 0.5], [0.4, 0.3, 0.3]], np.full((2, 3), 0.02))
+    fit = chmm.baum_welch(
+        chmm.HMM(*CHAIN, emissions), x, frozen=["covariances"], max_iter=1, tol=None
+    )
+    assert fit.n_parameters == 1 + 2 + 6

@@ -116,17 +116,24 @@ class Rules:
         if self.frozen_emissions:
             count -= model.emissions.n_parameters
             count += sum(
-                _n_free(values, name in fitted.emissions._sum_to_one)
+                _n_free(values, _is_distribution(fitted, name, values))
                 for name, values in fitted.emissions.parameters.items()
                 if name not in frozen
             )
         return count
 
 
+def _is_distribution(model: HMM, name: str, values: Floats) -> bool:
+    """A family in Python does not say which of its parameters are, so its values must."""
+    if name in model.emissions._sum_to_one:
+        return True
+    in_python = any(not isinstance(part.kernel, str) for part in model.emissions._parts)
+    return in_python and values.ndim > 1 and np.allclose(values.sum(axis=-1), 1, 0, 1e-12)
+
+
 def _n_free(values: Floats, is_distribution: bool) -> int:
     """Fitted values coincide where they are tied or mirrored, and hardly ever otherwise."""
-    # A user's family does not say which of its parameters are distributions.
-    if is_distribution or (values.ndim > 1 and np.allclose(values.sum(axis=-1), 1, 0, 1e-12)):
+    if is_distribution:
         return int(np.count_nonzero(values) - values.size // values.shape[-1])
     return len(set(values[values != 0].tolist()))
 
